@@ -1,0 +1,78 @@
+"""What every recogniser takes and gives. Times are milliseconds on the picture's clock."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+SAMPLE_RATE = 16_000
+SAMPLES_PER_MS = SAMPLE_RATE // 1000
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True, eq=False)
+class Span:
+    """A stretch of mono audio that probably holds speech."""
+
+    start_ms: int
+    samples: Floats
+
+    @property
+    def end_ms(self) -> int:
+        return self.start_ms + len(self.samples) // SAMPLES_PER_MS
+
+
+@dataclass(frozen=True)
+class GuideCue:
+    """One cue of the Mandarin subtitles that came with a programme, as plain text."""
+
+    start_ms: int
+    end_ms: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Character:
+    """One written syllable. It ends where the next begins, unless the speaker paused."""
+
+    text: str
+    start_ms: int
+    end_ms: int
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Word:
+    characters: tuple[Character, ...]
+    # Lower case, with hyphens. A neutral-tone particle starts with "--" and joins the word before it.
+    roman: str
+
+    @property
+    def text(self) -> str:
+        return "".join(character.text for character in self.characters)
+
+    @property
+    def start_ms(self) -> int:
+        return self.characters[0].start_ms
+
+    @property
+    def end_ms(self) -> int:
+        return self.characters[-1].end_ms
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """What was heard in one span: no words if it held no speech after all."""
+
+    words: tuple[Word, ...]
+
+
+class Recogniser(Protocol):
+    language: str
+    takes_guide: bool
+
+    def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
+        """One hypothesis for each span. Uses one core, and may be called from several threads at once."""

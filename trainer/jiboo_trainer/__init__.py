@@ -1,0 +1,1 @@
+"""Corpora, models and training. Needs the `train` extra."""

@@ -1,0 +1,1 @@
+"""The source root reserved for the terminal application."""
