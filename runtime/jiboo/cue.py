@@ -1,0 +1,24 @@
+"""One finished subtitle."""
+
+from dataclasses import dataclass
+
+from jiboo.recogniser import Character
+
+LOW_CONFIDENCE = 0.6
+
+
+@dataclass(frozen=True)
+class Cue:
+    start_ms: int
+    end_ms: int
+    text: str  # Hokkien in Han characters; empty for a guide line in which no speech was heard
+    roman: str
+    translation: str
+    confidence: float
+    characters: tuple[Character, ...]  # the spoken ones, so none for punctuation
+    from_guide: bool  # whether `translation` is the guide's wording
+    broken_rules: tuple[str, ...] = ()  # the rules of the profile that could not be met
+
+    @property
+    def needs_review(self) -> bool:
+        return self.confidence < LOW_CONFIDENCE or not self.text or bool(self.broken_rules)
