@@ -1,0 +1,67 @@
+"""From emissions to timed words. A new guide costs only this step."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jiboo import ngram
+from jiboo.ctc.alignment import pause_steps, syllable_frames
+from jiboo.ctc.emissions import Emissions
+from jiboo.ctc.guidance import Guidance, GuideTable
+from jiboo.ctc.lexicon import Lexicon
+from jiboo.ctc.search import CLAUSE_END, Weights, search
+from jiboo.features import FRAME_MS
+from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis, Word
+
+
+class Decoder:
+    def __init__(self, lexicon: Path, language_model: Path, guide_table: Path, weights: Weights) -> None:
+        self.lexicon = Lexicon(lexicon)
+        with np.load(language_model) as arrays:
+            self._model = ngram.from_arrays(arrays)
+        self._guide_path = guide_table
+        self.weights = Weights(*map(float, weights))  # one type, so that the search compiles once
+
+    @cached_property
+    def _guide_table(self) -> GuideTable:
+        return GuideTable(self._guide_path)
+
+    def links(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> NDArray[Any]:
+        """The best path, as records of `search.LINK`."""
+        steps, characters = len(emissions.units), len(self.lexicon.characters)
+        if guide:
+            guidance = self._guide_table.guidance(guide, start_ms, steps, characters, self.weights.guide_spread)
+        else:
+            guidance = Guidance(np.zeros((steps, 0), np.float32), np.zeros((characters, 0), np.float32))
+        pauses, entries = pause_steps(emissions.speech), self.lexicon.entries
+        return search(emissions.units, emissions.tones, pauses, entries, self._model, guidance, self.weights)
+
+    def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:
+        links = self.links(emissions, start_ms, guide)
+        characters = self.characters(links, emissions, start_ms)
+        words = []
+        for clause in np.split(links["entry"], np.flatnonzero(links["entry"] == CLAUSE_END)):
+            entries = clause[clause != CLAUSE_END].tolist()
+            words += [Word(tuple(characters[a:b]), roman) for a, b, roman in self.lexicon.words(entries)]
+            characters = characters[len(entries) :]
+        return Hypothesis(tuple(words))
+
+    def characters(self, links: NDArray[Any], emissions: Emissions, start_ms: int = 0) -> list[Character]:
+        spoken = links[links["entry"] != CLAUSE_END]
+        frames = syllable_frames(spoken[["initial_step", "final_step"]].tolist(), emissions.speech)
+        texts = [self.lexicon.characters[index] for index in self.lexicon.entries.character[spoken["entry"]]]
+        return [
+            Character(text, start_ms + start * FRAME_MS, start_ms + end * FRAME_MS, round(confidence, 2))
+            for text, (start, end), confidence in zip(texts, frames, _confidence(spoken).tolist(), strict=True)
+        ]
+
+
+def _confidence(links: NDArray[Any]) -> Floats:
+    """The chance that each character is right."""
+    odds = 5.0 + 0.4 * links["sound"] + 0.4 * links["sense"]
+    chance: Floats = 1 / (1 + np.exp(-odds))
+    return chance

@@ -1,0 +1,31 @@
+"""A pack's acoustic model and decoder, behind the interface that all recognisers share."""
+
+from collections.abc import Sequence
+
+from jiboo.ctc.decoder import Decoder
+from jiboo.ctc.emissions import AcousticModel
+from jiboo.ctc.search import Weights
+from jiboo.errors import PackError
+from jiboo.pack import Pack
+from jiboo.recogniser import GuideCue, Hypothesis, Span
+
+KIND = "ctc-onnx"
+
+
+class CtcRecogniser:
+    takes_guide = True
+
+    def __init__(self, pack: Pack) -> None:
+        component = pack.component("recogniser")
+        if component.kind != KIND or not set(component.settings) <= set(Weights._fields):
+            raise PackError(f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it")
+        self.language = pack.language
+        self._model = AcousticModel(pack.path("recogniser"))
+        tables = (pack.path(role) for role in ("lexicon", "language_model", "guide_table"))
+        self._decoder = Decoder(*tables, weights=Weights(**component.settings))
+
+    def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
+        return [
+            self._decoder.decode(self._model.listen(span.samples), span.start_ms, guide)
+            for span, guide in zip(spans, guides, strict=True)
+        ]
