@@ -1,0 +1,193 @@
+"""Chooses where one cue ends and the next begins: the cheapest path through every possible break."""
+
+import math
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from jiboo.lines import columns, cuts, tidy
+from jiboo.profile import Profile
+from jiboo.recogniser import GuideCue, Word
+from jiboo.timing import FLASH_MS
+
+# Costs. Their order of size is the order in which rules give way.
+SILENCE_GAIN = 1e9  # for breaking at a long silence
+FLASH_COST = 200.0  # a cue that could only be shown by delaying the next
+OVERFLOW_COST = 30.0  # a line that is too long, and 1 more for each column
+SHORT_COST = 14.0  # a cue under the least duration
+UTTERANCE_GAIN = 8.0  # for breaking between utterances
+UNGUIDED_COST = 6.0  # speech that gets no share of its guide cue, and 1 more for each column
+NO_PAUSE_COST = 3.0  # a break with no pause; it falls to nothing at an utterance's pause
+MID_CLAUSE_COST = 4.0  # a cut in the guide where it has no punctuation
+MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
+FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
+CUE_COST = 1.0
+DRIFT_COST = 0.8  # for each character between a cut in the guide and the place that matches the speech
+
+
+class Mark(NamedTuple):
+    """A place in the speech: its time, and the columns of each language up to it."""
+
+    ms: int
+    hokkien: float
+    mandarin: float
+
+
+class Break(NamedTuple):
+    word: int  # the first word after it
+    offset: int  # the first character of the guide's text after it
+    closes: Mark  # where the cue before ends
+    opens: Mark  # where the cue after starts: a pause and its comma belong to neither
+    cost: float
+
+
+def in_speech(words: Sequence[Word], mandarin: Sequence[float], profile: Profile) -> list[Break]:
+    """Breaks for speech without a guide. `mandarin` is the width expected of each word's translation."""
+    places, commas = [], 0.0
+    for place, width in zip(_between(words, profile), accumulate(mandarin, initial=0.0), strict=True):
+        closes = place.closes._replace(mandarin=width + commas)
+        commas += place.opens.hokkien - place.closes.hokkien
+        opens = place.opens._replace(mandarin=width + commas)
+        gain = UTTERANCE_GAIN * (opens.ms - closes.ms >= profile.utterance_pause_ms)
+        places.append(Break(place.word, 0, closes, opens, place.cost - gain))
+    return _cheapest(places, profile, guided=False)
+
+
+def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: Profile) -> list[Break]:
+    """Breaks for speech and its guide's `text` together. `glosses` are the words, each put into Mandarin."""
+    guide = _Cuts(text, profile)
+    first, *inner, last = _between(words, profile)
+    places = [first]
+    for place, expected in zip(inner, _matching_offsets(glosses, text), strict=True):
+        before, after = glosses[place.word - 1], glosses[place.word]
+        costs = {
+            offset: guide.cost(offset, before, after, glosses) + DRIFT_COST * abs(offset - expected)
+            for offset in guide.around(expected)
+        }
+        # The nearest cuts never run backwards, so with them there is always a way through.
+        nearest = min(costs, key=lambda offset: abs(offset - expected))
+        for offset in sorted({nearest, *sorted(costs, key=costs.__getitem__)[:4]}):
+            places.append(guide.add(place, offset, costs[offset]))
+    return _cheapest([*places, guide.add(last, len(text), 0.0)], profile, guided=True)
+
+
+def in_guide(cue: GuideCue, profile: Profile) -> list[Break]:
+    """Breaks for a guide cue in which nothing was heard. Its time is shared out by its text."""
+    guide, places = _Cuts(cue.text, profile), []
+    duration_ms = min(cue.end_ms - cue.start_ms, profile.max_duration_ms * _lines_needed(cue.text, profile))
+    for number, offset in enumerate(guide.offsets):
+        ms = cue.start_ms + duration_ms * offset // len(cue.text)
+        mark = Mark(ms, 0, 0)
+        places.append(guide.add(Break(number, 0, mark, mark, 0.0), offset, guide.cost(offset)))
+    return _cheapest(places, profile, guided=True)
+
+
+def _lines_needed(text: str, profile: Profile) -> int:
+    return math.ceil(columns(text) / profile.line_columns)
+
+
+def _between(words: Sequence[Word], profile: Profile) -> Iterator[Break]:
+    """A break before each word and one after the last, as yet without the Mandarin."""
+    start = Mark(words[0].start_ms, 0, 0)
+    yield Break(0, 0, start, start, 0.0)
+    width = 0
+    for number, (before, after) in enumerate(pairwise(words), 1):
+        pause_ms = max(0, after.start_ms - before.end_ms)
+        width += columns(before.text)
+        closes = Mark(before.end_ms, width, 0)
+        width += columns(profile.comma) * (pause_ms >= profile.comma_pause_ms)
+        cost = NO_PAUSE_COST + _phrase_cost(before.text, after.text, profile)
+        cost *= max(0.0, 1 - pause_ms / profile.utterance_pause_ms)
+        cost -= SILENCE_GAIN * (pause_ms >= profile.long_silence_ms)
+        yield Break(number, 0, closes, Mark(after.start_ms, width, 0), cost)
+    end = Mark(words[-1].end_ms, width + columns(words[-1].text), 0)
+    yield Break(len(words), 0, end, end._replace(ms=end.ms + profile.out_ms), 0.0)
+
+
+def _phrase_cost(before: str, after: str, profile: Profile) -> float:
+    return MID_PHRASE_COST * ((before in profile.avoid_break_after) + (after in profile.avoid_break_before))
+
+
+class _Cuts:
+    """The places where a guide's text may be cut, its two ends among them."""
+
+    def __init__(self, text: str, profile: Profile) -> None:
+        self._text, self._profile = text, profile
+        self._ends_clause = {0: True, **dict(cuts(text)), len(text): True}
+        self.offsets = list(self._ends_clause)
+        self._columns = {0: (0, 0)}  # up to each cut: without and with the marks that a line's end drops
+        for start, stop in pairwise(self.offsets):
+            piece, width = text[start:stop], self._columns[start][1]
+            self._columns[stop] = width + columns(tidy(piece, profile)), width + columns(piece)
+
+    def around(self, offset: float) -> list[int]:
+        middle = bisect_left(self.offsets, offset)
+        return self.offsets[max(0, middle - 8) : middle + 8]
+
+    def cost(self, offset: int, before: str = "", after: str = "", glosses: Sequence[str] = ()) -> float:
+        """Written Mandarin does not show where its words end, but the glosses on either side may."""
+        if self._ends_clause[offset]:
+            return 0.0
+        left, right = pair = self._text[offset - 1], self._text[offset]
+        evidence = before.endswith(left) + after.startswith(right)
+        evidence -= 3 * any("".join(pair) in gloss for gloss in glosses)
+        return MID_CLAUSE_COST * (1 - evidence / 3) + _phrase_cost(left, right, self._profile)
+
+    def add(self, place: Break, offset: int, cost: float) -> Break:
+        closes, opens = self._columns[offset]
+        marks = place.closes._replace(mandarin=closes), place.opens._replace(mandarin=opens)
+        return Break(place.word, offset, *marks, place.cost + cost)
+
+
+def _matching_offsets(glosses: Sequence[str], text: str) -> list[float]:
+    """For each boundary between glosses, the place in `text` that their shared characters point to."""
+    joined = "".join(glosses)
+    blocks = SequenceMatcher(None, joined, text).get_matching_blocks()
+    shared = [(block.a + n + 0.5, block.b + n + 0.5) for block in blocks for n in range(block.size)]
+    in_glosses, in_text = zip((0, 0), *shared, (len(joined), len(text)), strict=True)
+    return list(np.interp(list(accumulate(map(len, glosses[:-1]))), in_glosses, in_text).tolist())
+
+
+def _cheapest(places: Sequence[Break], profile: Profile, *, guided: bool) -> list[Break]:
+    """The best of `places`, from the first to the last."""
+    totals, previous = [0.0], [0]
+    for number, stop in enumerate(places[1:], 1):
+        best = math.inf, 0
+        for earlier in reversed(range(number)):
+            start = places[earlier]
+            if stop.word - start.word > 1 and _out_of_reach(start, stop, profile):
+                break
+            if start.word < stop.word and start.offset <= stop.offset:
+                best = min(best, (totals[earlier] + _cue_cost(start, stop, profile, guided), earlier))
+        totals.append(best[0] + stop.cost)
+        previous.append(best[1])
+    path = [len(places) - 1]
+    while path[-1]:
+        path.append(previous[path[-1]])
+    return [places[number] for number in reversed(path)]
+
+
+def _out_of_reach(start: Break, stop: Break, profile: Profile) -> bool:
+    return (
+        stop.closes.hokkien - start.opens.hokkien > profile.line_columns
+        or stop.closes.ms - start.opens.ms > profile.max_duration_ms
+        or stop.word - start.word > 4 * profile.line_columns
+    )
+
+
+def _cue_cost(start: Break, stop: Break, profile: Profile, guided: bool) -> float:
+    hokkien = stop.closes.hokkien - start.opens.hokkien
+    width = max(hokkien, stop.closes.mandarin - start.opens.mandarin)
+    room_ms = stop.opens.ms - start.opens.ms
+    cost = CUE_COST + FULL_LINE_COST * min(1.0, width / profile.line_columns) ** 2
+    if width > profile.line_columns:
+        cost += OVERFLOW_COST + width - profile.line_columns
+    if room_ms < profile.min_duration_ms:
+        cost += SHORT_COST + FLASH_COST * (room_ms < FLASH_MS * 1.25)
+    if guided and start.offset == stop.offset:
+        cost += UNGUIDED_COST + hokkien
+    return cost + max(0.0, profile.reading_ms(width) - room_ms) / 200

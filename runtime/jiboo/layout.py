@@ -1,0 +1,150 @@
+"""Turns a stream of words, and the guide if there is one, into cues that start and end with their speech."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, groupby, pairwise
+from operator import itemgetter
+from statistics import fmean
+
+from jiboo import breaks
+from jiboo.cue import Cue
+from jiboo.hokkien import join_roman
+from jiboo.lines import columns, tidy
+from jiboo.pairing import Guide, skipped
+from jiboo.profile import Profile
+from jiboo.recogniser import GuideCue, Word
+
+PARTICLE = "--"
+PASSAGE_WORDS = 80  # the most that are laid out at once, when the speaker never stops
+
+
+class Layout:
+    def __init__(self, profile: Profile, translate: Callable[[str], str]) -> None:
+        self._profile = profile
+        self._translate = lru_cache(maxsize=1024)(lambda text: tidy(translate(text), profile))
+
+    def cues(self, words: Iterable[Word], guide: Guide) -> Iterator[Cue]:
+        last_state, cue = 0, None
+        for state, pairs in groupby(guide.pair(self._with_particles(words)), itemgetter(0)):
+            spoken = map(itemgetter(1), pairs)
+            first = next(spoken)
+            for number in skipped(last_state, state):
+                yield from self._unheard(guide.cues[number], cue.end_ms if cue else 0, first.start_ms)
+            if state % 2:
+                cues = self._guided([first, *spoken], tidy(guide.cues[state // 2].text, self._profile))
+            else:
+                cues = self._translated(chain([first], spoken))
+            for cue in cues:
+                yield cue
+            last_state = state
+        if cue:  # without any speech, a guide alone makes no subtitles
+            for number in skipped(last_state, 2 * len(guide.cues)):
+                yield from self._unheard(guide.cues[number], cue.end_ms, None)
+
+    def _with_particles(self, words: Iterable[Word]) -> Iterator[Word]:
+        """Words with their neutral-tone particles attached, so that no break can come between them."""
+        host = None
+        for word in words:
+            if host and word.roman.startswith(PARTICLE) and self._can_attach(host, word):
+                host = Word(host.characters + word.characters, host.roman + word.roman)
+                continue
+            if host:
+                yield host
+            host = Word(word.characters, word.roman.removeprefix(PARTICLE))
+        if host:
+            yield host
+
+    def _can_attach(self, host: Word, particle: Word) -> bool:
+        return (
+            particle.start_ms - host.end_ms < self._profile.long_silence_ms
+            and particle.end_ms - host.start_ms <= self._profile.max_duration_ms
+            and columns(host.text + particle.text) <= self._profile.line_columns
+        )
+
+    def _translated(self, words: Iterable[Word]) -> Iterator[Cue]:
+        passage: list[Word] = []
+        for word in words:
+            if passage and word.start_ms - passage[-1].end_ms >= self._profile.long_silence_ms:
+                yield from map(self._cue, self._divide(passage))
+                passage = []
+            elif len(passage) >= PASSAGE_WORDS:
+                # The last breaks may yet move, so their words wait for what follows.
+                groups = self._divide(passage)
+                yield from map(self._cue, groups[:-2])
+                passage = list(chain(*groups[-2:]))
+            passage.append(word)
+        yield from map(self._cue, self._divide(passage))
+
+    def _divide(self, words: Sequence[Word]) -> list[Sequence[Word]]:
+        """The words of each cue. Translating every candidate is slow, so widths are learnt as needed."""
+        expected: list[float] = [columns(word.text) for word in words]
+        limit = self._profile.line_columns
+        while True:
+            chosen = [place.word for place in breaks.in_speech(words, expected, self._profile)]
+            learnt = False
+            for start, stop in pairwise(chosen):
+                text = self._text(words[start:stop])
+                width = columns(self._translate(text))
+                commas = columns(text) - sum(columns(word.text) for word in words[start:stop])
+                guess = sum(expected[start:stop])
+                if width > limit >= guess + commas:
+                    expected[start:stop] = [
+                        share * (width - commas) / guess for share in expected[start:stop]
+                    ]
+                    learnt = True
+            if not learnt:
+                return [words[start:stop] for start, stop in pairwise(chosen)]
+
+    def _guided(self, words: Sequence[Word], text: str) -> Iterator[Cue]:
+        if self._fits(words, text):
+            yield self._cue(words, text)
+            return
+        glosses = [self._translate(word.text) or word.text for word in words]
+        for start, stop in pairwise(breaks.in_step(words, glosses, text, self._profile)):
+            spoken, share = words[start.word : stop.word], text[start.offset : stop.offset]
+            yield from [self._cue(spoken, tidy(share, self._profile))] if share else self._translated(spoken)
+
+    def _fits(self, words: Sequence[Word], text: str) -> bool:
+        return (
+            max(columns(self._text(words)), columns(text)) <= self._profile.line_columns
+            and words[-1].end_ms - words[0].start_ms <= self._profile.max_duration_ms
+            and all(b.start_ms - a.end_ms < self._profile.long_silence_ms for a, b in pairwise(words))
+        )
+
+    def _unheard(self, cue: GuideCue, after_ms: int, before_ms: int | None) -> Iterator[Cue]:
+        """Mandarin alone, at the guide's own times as far as the speech on either side allows."""
+        start_ms, end_ms, text = cue.start_ms, cue.end_ms, tidy(cue.text, self._profile)
+        if before_ms is not None:
+            start_ms, end_ms = (
+                min(start_ms, before_ms - self._profile.min_duration_ms),
+                min(end_ms, before_ms),
+            )
+        start_ms = max(start_ms, after_ms)
+        placed = GuideCue(start_ms, max(start_ms, end_ms), text)
+        for start, stop in pairwise(breaks.in_guide(placed, self._profile)):
+            share = tidy(text[start.offset : stop.offset], self._profile)
+            yield Cue(start.opens.ms, stop.closes.ms, "", "", share, 0.0, (), from_guide=True)
+
+    def _cue(self, words: Sequence[Word], guide_text: str = "") -> Cue:
+        text = self._text(words)
+        characters = tuple(character for word in words for character in word.characters)
+        comma = "," if self._profile.comma.strip() else ""
+        return Cue(
+            start_ms=words[0].start_ms,
+            end_ms=words[-1].end_ms,
+            text=text,
+            roman=join_roman(word.roman + comma * pause for word, pause in self._pauses(words)),
+            translation=guide_text or self._translate(text),
+            confidence=fmean(character.confidence for character in characters),
+            characters=characters,
+            from_guide=bool(guide_text),
+        )
+
+    def _text(self, words: Sequence[Word]) -> str:
+        return "".join(word.text + self._profile.comma * pause for word, pause in self._pauses(words))
+
+    def _pauses(self, words: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
+        """Each word, and whether a comma follows it."""
+        for word, following in pairwise(words):
+            yield word, following.start_ms - word.end_ms >= self._profile.comma_pause_ms
+        yield words[-1], False

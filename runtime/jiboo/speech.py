@@ -1,0 +1,130 @@
+"""Finds the spans of a stream of audio that probably hold speech, with the Silero detector."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from jiboo.onnx import open_session
+from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, Span
+
+# Lengths are in samples.
+WINDOW = 512  # the detector gives one probability for each
+CONTEXT = 64  # and also reads this much of the window before
+BATCH = 64 * WINDOW
+PAD = 200 * SAMPLES_PER_MS
+LONGEST = 14 * SAMPLE_RATE
+
+# A span is a run of windows that may be speech, of which one at least is likely to be. Both
+# thresholds are low: the recogniser can reject a span, but never hears what is left out here.
+MAYBE = 0.1
+LIKELY = 0.3
+
+# The detector misses speech that is very quiet or very loud, so recent peaks are brought to one level.
+TARGET_DB = -24.0
+FLOOR_DB = -90.0
+RELEASE_DB = 3.0 * WINDOW / SAMPLE_RATE  # for each window: 3 dB a second
+
+
+class SpeechDetector:
+    def __init__(self, model: Path) -> None:
+        self._session = open_session(model)
+
+    def spans(self, audio: Iterable[Floats]) -> Iterator[Span]:
+        """Spans in order and without overlap. They do not depend on how `audio` is divided into blocks."""
+        return find_spans(self._listen(_batches(audio)))
+
+    def _listen(self, batches: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        """Each batch with the probability of speech in each of its windows."""
+        hidden = cell = fresh = np.zeros((1, 1, 128), np.float32)
+        context, peak_db = np.zeros(CONTEXT, np.float32), FLOOR_DB
+        for batch in batches:
+            padded = np.concatenate([context, batch, np.zeros(-len(batch) % WINDOW, np.float32)])
+            windows, peak_db = _level(sliding_window_view(padded, CONTEXT + WINDOW)[::WINDOW], peak_db)
+            speech, hidden, cell = self._session.run(None, {"input": windows, "h": hidden, "c": cell})
+            context = padded[-CONTEXT:]
+            if speech[-8:].max() < MAYBE:
+                # The longer it has heard no speech, the later the detector notices the next.
+                hidden = cell = fresh
+            yield batch, speech
+
+
+def _batches(audio: Iterable[Floats]) -> Iterator[Floats]:
+    batch, filled = np.empty(BATCH, np.float32), 0
+    for block in audio:
+        while len(block):
+            taken = min(len(block), BATCH - filled)
+            batch[filled : filled + taken] = block[:taken]
+            block, filled = block[taken:], filled + taken
+            if filled == BATCH:
+                yield _finite(batch)
+                filled = 0
+    if filled:
+        yield _finite(batch[:filled])
+
+
+def _finite(samples: Floats) -> Floats:
+    """A copy without NaN or infinity, one of which would deafen the detector for the rest of the file."""
+    return np.where(np.abs(samples) < 1e9, samples, np.float32(0))
+
+
+def _level(windows: Floats, peak_db: float) -> tuple[Floats, float]:
+    """The windows at the target level, and the peak to go on from."""
+    centred = windows - windows.mean(axis=1, keepdims=True)
+    power = np.einsum("ij,ij->i", centred, centred) / centred.shape[1]
+    released = RELEASE_DB * np.arange(1, len(windows) + 1)
+    peaks = np.maximum.accumulate(np.maximum(_decibels(power) + released, peak_db)) - released
+    centred *= (10 ** ((TARGET_DB - peaks) / 20)).astype(np.float32)[:, None]
+    return centred, float(peaks[-1])
+
+
+def _decibels(power: Floats) -> Floats:
+    return (10 * np.log10(power + 10 ** (FLOOR_DB / 10))).astype(np.float32)
+
+
+def find_spans(heard: Iterable[tuple[Floats, Floats]]) -> Iterator[Span]:
+    """Spans from consecutive pieces of audio, each with the probability of speech in its windows."""
+    held = speech = np.empty(0, np.float32)  # the audio from `origin` on, and its probabilities
+    origin = now = voiced_until = 0
+    start: int | None = None  # of the open span
+    likely = False
+
+    def span(first: int, last: int) -> Span:
+        return Span(first // SAMPLES_PER_MS, held[first - origin : last - origin].copy())
+
+    for samples, probabilities in heard:
+        held, speech = np.concatenate([held, samples]), np.concatenate([speech, probabilities])
+        for probability in probabilities.tolist():
+            now += WINDOW
+            if probability >= MAYBE:
+                start = max(0, now - WINDOW - PAD) if start is None else start
+                voiced_until, likely = now, likely or probability >= LIKELY
+            if start is None:
+                continue
+            if now - voiced_until >= 2 * PAD:
+                if likely:
+                    yield span(start, voiced_until + PAD)
+                start, likely = None, False
+            elif now + WINDOW - start > LONGEST:
+                # Neither piece may be so short that the recogniser has no context.
+                first, last = start + LONGEST // 3 - origin, now - SAMPLE_RATE - origin
+                cut = origin + first + _best_cut(held[first:last], speech.repeat(WINDOW)[first:last])
+                if likely:
+                    yield span(start, cut)
+                start = cut
+        spent = max(0, (now - PAD if start is None else start) - origin) // WINDOW
+        held, speech, origin = held[spent * WINDOW :], speech[spent:], origin + spent * WINDOW
+    if start is not None and likely:
+        yield span(start, voiced_until + PAD)
+
+
+def _best_cut(samples: Floats, speech: Floats) -> int:
+    """The middle of the best pause or, failing that, of the deepest dip between two syllables."""
+    frame = 5 * SAMPLES_PER_MS
+    power = np.square(samples[: len(samples) // frame * frame]).reshape(-1, frame).mean(axis=1)
+    around = sliding_window_view(power, 41)
+    # The short average finds the bottom of a dip, and the long one prefers a pause to a stop consonant.
+    loudness = _decibels(around[:, 16:25].mean(axis=1)) + _decibels(around.mean(axis=1))
+    middles = (np.arange(len(around)) + 20) * frame
+    return int(middles[np.argmin(loudness + 20 * speech[middles])])
