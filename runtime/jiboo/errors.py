@@ -19,3 +19,11 @@ class PackError(JibooError):
 
 class OutputError(JibooError):
     """A result cannot be written, or an earlier one cannot be read."""
+
+
+class RecognitionError(JibooError):
+    """A model failed part of the way through a file."""
+
+
+class UsageError(JibooError):
+    """What was asked for makes no sense, whatever the files hold."""

@@ -1,0 +1,213 @@
+"""Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
+
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import Any, Self
+
+import av
+import av.stream
+import numpy as np
+from av.container import InputContainer
+
+from jiboo.clock import TOLERANCE_S, ClockError, PictureClock, Piece, place
+from jiboo.downmix import Downmix
+from jiboo.errors import MediaError
+from jiboo.recogniser import SAMPLE_RATE, Floats
+
+# FFmpeg chooses a reader by content, and some (hls, dash, concat, image2) open whatever a file names.
+_SELF_CONTAINED = (
+    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gxf,loas,matroska,mov,mp3,mpeg,mpegts,"
+    "mxf,nut,ogg,rm,truehd,tta,w64,wav,wtv,wv"
+)
+# These record their length. For the others FFmpeg estimates it, so a shortfall proves nothing.
+_LENGTH_RECORDED = frozenset({"avi", "flac", "flv", "matroska", "mov", "mxf"})
+_JOINABLE = frozenset({"mpeg", "mpegts"})  # a camera's or a recorder's parts are simply concatenated
+_SHORTFALL_S = 1
+_PIECE_S = 2
+_NTSC_RATES = [Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)]
+_MOST_FRAMES_PER_S = 120
+
+
+@dataclass(frozen=True)
+class Media:
+    path: Path
+    duration_ms: int | None  # as the file states it, which may be an estimate
+    frame_rate: Fraction | None  # None without a picture
+    track: int  # the audio track that `audio` decodes, counted from 1
+    tracks: int
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        with _container(path) as container:
+            tracks = [stream.index for stream in container.streams.audio]
+            if not tracks:
+                raise MediaError(f"{path}: has no audio track")
+            best = container.streams.best("audio")
+            picture = _picture(container)
+            return cls(
+                path,
+                container.duration * 1000 // av.time_base if container.duration else None,
+                None if picture is None else _frame_rate(picture),
+                1 if best is None else tracks.index(best.index) + 1,
+                len(tracks),
+            )
+
+    def audio(self) -> Generator[Floats, None, None]:
+        """Consecutive 16 kHz blocks. The first sample is at the picture's first frame."""
+        with _container(self.path) as container:
+            stream = container.streams.audio[self.track - 1]
+            if stream.codec_context is None:
+                raise MediaError(f"{self.path}: its audio is in a codec that Jiboo cannot decode")
+            picture = _picture(container)
+            origin_s = None if picture is None else _seconds(picture.start_time, picture)
+            clock = None if origin_s is None else PictureClock(origin_s)
+            yield from place(_pieces(self._frames(container, stream, clock)), clock)
+
+    def _frames(
+        self, container: InputContainer, stream: av.AudioStream, clock: PictureClock | None
+    ) -> Iterator[av.AudioFrame]:
+        decode = stream.codec_context.decode
+        sound = damaged = reached = 0
+        for packet in _packets(container, stream, clock):
+            reached = max(reached, _end(packet))
+            try:
+                frames = decode(packet)
+            except av.FFmpegError:
+                damaged += 1  # the timestamps that follow turn it into silence
+                continue
+            sound += bool(frames)
+            yield from frames
+        if damaged >= sound:
+            cause = "its audio is damaged or encrypted" if damaged else "its audio track is empty"
+            raise MediaError(f"{self.path}: {cause}")
+        self._check_length(container, stream, _seconds(reached, stream) or 0)
+
+    def _check_length(self, container: InputContainer, stream: av.AudioStream, reached_s: float) -> None:
+        kind = container.format.name.split(",")[0]
+        stated_s = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
+        if kind == "avi" and (
+            picture := _picture(container)
+        ):  # FFmpeg scales its durations to the file's size
+            stated_s = _seconds(picture.frames, picture) or 0
+        if kind not in _LENGTH_RECORDED or reached_s > stated_s - _SHORTFALL_S:
+            return
+        # Only MP4 and MOV state each track's own length. Elsewhere sound may just end before the picture.
+        if kind == "mov" or _last_packet_s(self.path) <= stated_s - _SHORTFALL_S:
+            raise MediaError(f"{self.path}: is truncated: it ends after {reached_s:.0f} of {stated_s:.0f} s")
+
+
+@contextmanager
+def _container(path: Path) -> Iterator[InputContainer]:
+    options: dict[str, Any] = {"container_options": {"format_whitelist": _SELF_CONTAINED}}
+    if int(av.__version__.split(".")[0]) < 19:
+        options["metadata_errors"] = "replace"  # titles in Big5 are common
+    try:
+        if not path.stat().st_size:
+            raise MediaError(f"{path}: is empty")
+        try:
+            # Without "file:", a name with a colon would be read as an address.
+            container = av.open(f"file:{path.absolute()}", "r", **options)
+        except (ValueError, EOFError) as error:
+            raise MediaError(f"{path}: is truncated, damaged, or not a video or audio file") from error
+        with container:
+            yield container
+    except (av.FFmpegError, OSError) as error:
+        raise MediaError(f"{path}: cannot be read ({error.strerror})") from error
+    except ClockError as error:
+        raise MediaError(f"{path}: {error}") from error
+
+
+def _packets(
+    container: InputContainer, audio: av.AudioStream, clock: PictureClock | None
+) -> Iterator["av.Packet[Any]"]:
+    """The audio's packets. The picture's are read only where its clock may start again, and never decoded."""
+    picture = _picture(container) if clock and container.format.name in _JOINABLE else None
+    wanted = [audio] if picture is None else [audio, picture]
+    if hasattr(av.stream, "Discard"):  # the picture is most of a file; PyAV 14 cannot skip it
+        for stream in container.streams:
+            if stream not in wanted:
+                stream.discard = av.stream.Discard.all
+    for packet in container.demux(wanted):
+        if packet.stream is audio:
+            yield packet
+            if not packet.size and packet.pts is None:
+                return  # the end; PyAV would go on to trip over tracks that began in mid-file
+        elif clock and packet.dts is not None:
+            tick_s = _seconds(1, packet.stream) or 0
+            clock.tick(packet.dts * tick_s, (packet.dts + (packet.duration or 0)) * tick_s)
+
+
+def _seconds(ticks: int | None, stream: av.stream.Stream) -> float | None:
+    base = stream.time_base
+    return None if ticks is None or not base else ticks * base.numerator / base.denominator
+
+
+def _end(packet: "av.Packet[Any]") -> int:
+    return (packet.pts or packet.dts or 0) + (packet.duration or 0)
+
+
+def _last_packet_s(path: Path) -> float:
+    with _container(path) as container:
+        return max(_seconds(_end(packet), packet.stream) or 0 for packet in container.demux())
+
+
+def _picture(container: InputContainer) -> av.VideoStream | None:
+    """The first video track that is not cover art, which has no frame rate of its own."""
+    for stream in container.streams.video:
+        if stream.average_rate or _frame_rate(stream):
+            return stream
+    return None
+
+
+def _frame_rate(stream: av.VideoStream) -> Fraction | None:
+    for stated in (stream.guessed_rate, stream.average_rate):
+        if stated and 0 < (rate := Fraction(stated.numerator, stated.denominator)) <= _MOST_FRAMES_PER_S:
+            # Some files round 30000/1001 to 29.97 and 24000/1001 to 23.98.
+            return next((ntsc for ntsc in _NTSC_RATES if abs(rate / ntsc - 1) < 0.0002), rate)
+    return None
+
+
+class _Converter:
+    """Gathers frames of one format, so that resampling and mixing cost one call for many of them."""
+
+    def __init__(self, first: av.AudioFrame) -> None:
+        self.queue = av.AudioFifo()
+        self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
+        self._channels = first.layout.nb_channels
+        names = [channel.name for channel in first.layout.channels]
+        self._downmix = Downmix(centre=names.index("FC") if "FC" in names else None)
+
+    def take(self, last: bool) -> Floats:
+        gathered = self.queue.read()
+        frames = [] if gathered is None else self._resampler.resample(gathered)
+        if last:
+            frames += self._resampler.resample(None)
+        samples = np.concatenate([np.empty(0, np.float32), *(frame.to_ndarray()[0] for frame in frames)])
+        return self._downmix(samples.reshape(-1, self._channels))
+
+
+def _pieces(frames: Iterator[av.AudioFrame]) -> Iterator[Piece]:
+    """Runs of frames whose timestamps follow on. This loop runs 170,000 times for an hour of AAC."""
+    converter, form = None, None
+    start_s = end_s = tick_s = 0.0
+    for frame in frames:
+        rate, pts = frame.sample_rate, frame.pts
+        frame_form = (rate, frame.format.name, frame.layout.name)
+        changed = frame_form != form  # broadcasts go from stereo to surround and back at every break
+        if changed and (base := frame.time_base):
+            tick_s = base.numerator / base.denominator
+        time_s = end_s if pts is None else pts * tick_s
+        if converter is None or changed or end_s - start_s >= _PIECE_S or abs(time_s - end_s) > TOLERANCE_S:
+            if converter is not None:
+                yield Piece(start_s, converter.take(last=changed))
+            if converter is None or changed:
+                converter, form = _Converter(frame), frame_form
+            start_s = end_s = time_s
+        frame.pts = None  # the queue would reject the least jitter
+        converter.queue.write(frame)
+        end_s += frame.samples / rate
+    if converter is not None:
+        yield Piece(start_s, converter.take(last=True))
