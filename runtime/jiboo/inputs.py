@@ -1,0 +1,119 @@
+"""From the files, folders and wildcards that a user names to a list of jobs."""
+
+import glob
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from jiboo.errors import MediaError
+
+_MEDIA = """
+    3gp aac ac3 aif aifc aiff amr ape asf au avi bwf caf dts dv eac3 f4v flac flv gxf m2t m2ts m4a m4b m4v mka
+    mkv mov mp2 mp3 mp4 mpeg mpg mts mxf oga ogg ogv opus rm rmvb ts vob w64 wav webm wma wmv wtv wv
+"""
+MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
+# What a shell's * also matches in a folder of videos.
+_COMPANIONS = frozenset({".srt", ".vtt", ".ass", ".ssa", ".json"})
+
+
+@dataclass(frozen=True)
+class Job:
+    source: Path
+    folder: Path  # where its subtitles go
+    error: MediaError | None = None  # set if the input gave no file to work on
+
+
+def plan(inputs: Iterable[str | os.PathLike[str]], out: Path | None = None) -> list[Job]:
+    """A job for each file, once, in the order given."""
+    named = [path for given in inputs for path in _expand(Path(given))]
+    named = [path for path in named if not _is_companion(path)] or named
+    found: dict[Path, tuple[Path, Path, MediaError | None]] = {}
+    for path in named:
+        for root, source, cause in _search(path):
+            error = MediaError(f"{source}: {cause}") if cause else None
+            found.setdefault(_real(source.parent) / source.name, (root, source, error))
+    if out is None:
+        return [Job(source, source.parent, error) for _, source, error in found.values()]
+    apart = _keep_apart((root, source) for root, source, error in found.values() if not error)
+    return [
+        Job(source, out / apart.get(root, "") / source.relative_to(root).parent, error)
+        for root, source, error in found.values()
+    ]
+
+
+def _real(path: Path) -> Path:
+    return Path(os.path.realpath(path))  # unlike Path.resolve, it never raises
+
+
+def _expand(path: Path) -> list[Path]:
+    """Windows shells leave wildcards to the program. Brackets are common in names, so they are not wild."""
+    if os.path.lexists(path) or not re.search(r"[*?]", str(path)):
+        return [path]
+    pattern = str(path.expanduser()).replace("[", "[[]")
+    matches = sorted(map(Path, glob.glob(pattern, recursive=True)), key=_natural)  # noqa: PTH207
+    return [match for match in matches if match.is_dir() or _is_media(match)] or [path]
+
+
+def _natural(path: Path) -> list[str | int]:
+    """Episode 2 comes before episode 10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", str(path)))]
+
+
+def _is_media(path: Path) -> bool:
+    # macOS leaves a hidden ._NAME.mp4 beside every video on a shared disk.
+    return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".")
+
+
+def _is_companion(path: Path) -> bool:
+    return path.suffix.lower() in _COMPANIONS and os.path.lexists(path)
+
+
+def _search(path: Path) -> Iterator[tuple[Path, Path, str | None]]:
+    """(The folder that --out stands for, a file, why it cannot be used.)"""
+    try:
+        if not path.is_dir():
+            missing = (
+                "no video or audio file matches"
+                if re.search(r"[*?]", path.name)
+                else "no such file or folder"
+            )
+            yield path.parent, path, _unusable(path, missing)
+        elif found := list(_walk(path, set())):
+            yield from ((path, source, cause) for source, cause in found)
+        else:
+            yield path, path, "holds no video or audio files"
+    except OSError as error:
+        yield path.parent, path, f"cannot be read ({error.strerror})"
+
+
+def _unusable(path: Path, missing: str) -> str | None:
+    if path.is_file():
+        return None
+    return "is not an ordinary file" if path.exists() else missing
+
+
+def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
+    seen.add(_real(folder))
+    try:
+        for path in sorted(folder.iterdir(), key=_natural):
+            if not path.is_dir():
+                if _is_media(path):
+                    yield path, _unusable(path, "is a broken link")
+            elif not path.name.startswith((".", "$", "@")) and _real(path) not in seen:  # bins and thumbnails
+                yield from _walk(path, seen)
+    except OSError as error:
+        yield folder, f"cannot be read ({error.strerror})"
+
+
+def _keep_apart(files: Iterable[tuple[Path, Path]]) -> dict[Path, Path]:
+    """A subfolder of --out for each root whose files would meet another's, as two seasons' ep1 would."""
+    roots_at = defaultdict(set)
+    for root, source in files:
+        roots_at[str(source.relative_to(root).with_suffix("")).casefold()].add(root)
+    clashing = {root: _real(root).parts for roots in roots_at.values() if len(roots) > 1 for root in roots}
+    shared = len(os.path.commonprefix(list(clashing.values())))  # noqa: RUF071
+    # On different drives nothing is shared, and the drive's letter becomes a folder.
+    return {root: Path(*(part.strip(":\\/") for part in parts[shared:])) for root, parts in clashing.items()}

@@ -1,0 +1,129 @@
+"""The subtitle files that belong to a video, told by their names."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from functools import cached_property
+from pathlib import Path
+
+from jiboo.inputs import MEDIA_SUFFIXES
+
+GUIDE_SUFFIXES = (".srt", ".ass", ".ssa", ".vtt")
+
+# The tags that may follow the video's name, best first. Any other (en, forced, nan, 2) rules a file out.
+_TRADITIONAL = {
+    "tw",
+    "hant",
+    "cht",
+    "tc",
+    "zht",
+    "big5",
+    "traditional",
+    "繁體",
+    "繁体",
+    "繁中",
+    "繁",
+    "繁體中文",
+    "正體中文",
+}
+_SIMPLIFIED = {
+    "cn",
+    "hans",
+    "chs",
+    "sc",
+    "zhs",
+    "sg",
+    "gb",
+    "simplified",
+    "简体",
+    "簡體",
+    "简中",
+    "簡中",
+    "简",
+    "简体中文",
+}
+_CHINESE = {
+    "zh",
+    "zho",
+    "chi",
+    "cmn",
+    "hk",
+    "chinese",
+    "mandarin",
+    "中文",
+    "華語",
+    "國語",
+    "中字",
+    "中文字幕",
+}
+_NEUTRAL = {"default", "sdh", "cc", "utf8", "taiwan", "字幕"}
+_TAGS = _TRADITIONAL | _SIMPLIFIED | _CHINESE | _NEUTRAL
+_SEPARATOR = re.compile(r"[-._ ()\[\]（）]+")
+
+
+def _fold(name: str) -> str:
+    """Windows ignores case, and macOS decomposes accents."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+class Folder:
+    """One listing of a folder, which serves all of the videos in it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    @cached_property
+    def _files(self) -> list[Path]:
+        return sorted(self._path.iterdir())
+
+    @cached_property
+    def _videos(self) -> dict[str, list[Path]]:
+        videos: dict[str, list[Path]] = {}
+        for file in self._files:
+            if file.suffix.lower() in MEDIA_SUFFIXES:
+                videos.setdefault(_fold(file.stem), []).append(file)
+        return videos
+
+    @cached_property
+    def _subtitles(self) -> dict[str, list[tuple[int, Path]]]:
+        subtitles: dict[str, list[tuple[int, Path]]] = {}
+        for file in self._files:
+            if file.suffix.lower() in GUIDE_SUFFIXES and file.is_file():
+                for name, tags in _readings(_fold(file.stem)):
+                    subtitles.setdefault(name, []).append((_rank(tags), file))
+                    if name in self._videos:
+                        break  # ep1.tw.srt is for ep1.tw.mp4, if there is one, and not for ep1.mp4
+        return subtitles
+
+    def has_twin(self, video: Path) -> bool:
+        """Whether another video here differs only in its extension."""
+        return any(other.name != video.name for other in self._videos.get(_fold(video.stem), ()))
+
+    def sidecars(self, video: Path) -> list[Path]:
+        """The files that may be a video's Mandarin subtitles, likeliest first."""
+        return [
+            file
+            for name in dict.fromkeys([_fold(video.name), _fold(video.stem)])
+            for _, file in sorted(
+                self._subtitles.get(name, ()),
+                key=lambda found: (found[0], GUIDE_SUFFIXES.index(found[1].suffix.lower())),
+            )
+        ]
+
+
+def _readings(stem: str) -> Iterator[tuple[str, set[str]]]:
+    """Each way to read a stem as a video's name and then tags, longest name first."""
+    yield stem, set()
+    for at in range(len(stem) - 1, 0, -1):
+        if _SEPARATOR.match(stem, at) and (tags := set(_SEPARATOR.split(stem[at:])) - {""}):
+            if not tags <= _TAGS:
+                return
+            yield stem[:at], tags
+
+
+def _rank(tags: set[str]) -> int:
+    if tags & _TRADITIONAL:
+        return 0
+    if tags & _SIMPLIFIED:
+        return 3
+    return 1 if tags & _CHINESE else 2
