@@ -1,0 +1,5 @@
+import sys
+
+from jiboo.cli import main
+
+sys.exit(main())

@@ -1,0 +1,70 @@
+"""The `jiboo` command. Nothing heavy is imported until a subcommand runs.
+
+A subcommand is a light module with `HELP`, `add_arguments(parser)` and `run(args) -> int`. Other packages
+list theirs under the `jiboo.commands` entry points, with the extra that each needs in brackets.
+"""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from jiboo import __version__, subtitle_command
+from jiboo.errors import JibooError, UsageError
+from jiboo.terminal import complain
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a cp950 console cannot show all of Hokkien
+    try:
+        return _dispatch(sys.argv[1:] if argv is None else argv)
+    except JibooError as error:
+        complain(str(error))
+        return MISUSED if isinstance(error, UsageError) else FAILED
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    parser = argparse.ArgumentParser(prog="jiboo", description="Offline Hokkien and Mandarin subtitles.")
+    parser.add_argument("--version", action="version", version=f"jiboo {__version__}")
+    subparsers = parser.add_subparsers(title="commands", dest="command", metavar="COMMAND")
+    commands = _commands(argv[0] if argv else None)
+    for name, (module, _) in commands.items():
+        module.add_arguments(subparsers.add_parser(name, help=module.HELP, description=module.HELP))
+    args = parser.parse_args([_as_path(argument) for argument in argv])
+    if args.command is None:
+        parser.print_help()
+        return MISUSED
+    module, extras = commands[args.command]
+    try:
+        return int(module.run(args))
+    except ModuleNotFoundError as error:
+        if not extras:
+            raise
+        install = f'pip install ".[{",".join(extras)}]"'
+        raise JibooError(f"{args.command} needs {error.name}; in a clone of Jiboo, run: {install}") from error
+
+
+def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
+    """By name, each command's module and the extras that it needs."""
+    commands: dict[str, tuple[Any, list[str]]] = {"subtitle": (subtitle_command, [])}
+    if chosen not in commands:
+        from importlib.metadata import entry_points
+
+        for entry in entry_points(group="jiboo.commands"):
+            commands[entry.name] = entry.load(), entry.extras
+    return commands
+
+
+def _as_path(argument: str) -> str:
+    """A file whose name starts with a dash is still a file."""
+    is_file = argument.startswith("-") and not argument.startswith("--") and os.path.lexists(argument)
+    return f".{os.sep}{argument}" if is_file else argument

@@ -1,0 +1,65 @@
+"""How far a file has got, and the time left: a bar in a terminal, and an occasional line in a log."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import timedelta
+from time import monotonic
+
+from jiboo.jobs import OnProgress, Progress
+from jiboo.terminal import printable, say
+
+_LOG_EVERY_S = 30
+
+
+@contextmanager
+def show_progress(label: str) -> Iterator[OnProgress]:
+    """Shows nothing until there is progress, so a file that is skipped does not flicker."""
+    with ExitStack() as stack:
+        show: OnProgress | None = None
+
+        def update(progress: Progress) -> None:
+            nonlocal show
+            show = show or (stack.enter_context(_bar(label)) if sys.stderr.isatty() else _log(label))
+            show(progress)
+
+        yield update
+
+
+@contextmanager
+def _bar(label: str) -> Iterator[OnProgress]:
+    from rich import progress as rich
+    from rich.console import Console
+    from rich.table import Column
+
+    console = Console(stderr=True)
+    name = Column(no_wrap=True, overflow="crop", max_width=console.width // 2)
+    with rich.Progress(
+        rich.TextColumn("{task.description}", markup=False, table_column=name),
+        rich.BarColumn(),
+        rich.TaskProgressColumn(),
+        rich.TimeRemainingColumn(),
+        rich.TextColumn("left"),
+        console=console,
+        transient=True,
+        refresh_per_second=4,
+    ) as bar:
+        task = bar.add_task(printable(label, sys.stderr), total=None)
+        yield lambda progress: bar.update(task, completed=progress.done_ms, total=progress.total_ms)
+
+
+def _log(label: str) -> OnProgress:
+    started = logged = monotonic()
+
+    def update(progress: Progress) -> None:
+        nonlocal logged
+        if progress.done_ms and (now := monotonic()) - logged >= _LOG_EVERY_S:
+            logged = now
+            if progress.total_ms:
+                share = progress.done_ms / progress.total_ms
+                left = timedelta(seconds=round((now - started) * (1 / share - 1)))
+                say(f"{label}: {share:.0%}, {left} left", sys.stderr)
+            else:
+                say(f"{label}: {timedelta(seconds=progress.done_ms // 1000)} done", sys.stderr)
+
+    return update

@@ -1,0 +1,25 @@
+"""Lines for the terminal, in which a file's name is only ever text."""
+
+import re
+import sys
+from contextlib import suppress
+from typing import TextIO
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+def printable(text: str, stream: TextIO) -> str:
+    """One line without control codes, with escapes for whatever the stream cannot encode."""
+    encoding = stream.encoding or "utf-8"
+    visible = _CONTROL.sub(lambda control: ascii(control[0])[1:-1], text)
+    return visible.encode(encoding, "backslashreplace").decode(encoding)
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    with suppress(BrokenPipeError):  # the subtitles matter even when nobody reads about them
+        print(printable(text, stream), file=stream, flush=True)
+
+
+def complain(text: str) -> None:
+    say(f"jiboo: {text}", sys.stderr)
