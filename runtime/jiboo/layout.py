@@ -10,7 +10,7 @@ from jiboo import breaks
 from jiboo.cue import Cue
 from jiboo.hokkien import join_roman
 from jiboo.lines import columns, tidy
-from jiboo.pairing import Guide, skipped
+from jiboo.pairing import Pairing, skipped
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
 
@@ -23,7 +23,7 @@ class Layout:
         self._profile = profile
         self._translate = lru_cache(maxsize=1024)(lambda text: tidy(translate(text), profile))
 
-    def cues(self, words: Iterable[Word], guide: Guide) -> Iterator[Cue]:
+    def cues(self, words: Iterable[Word], guide: Pairing) -> Iterator[Cue]:
         last_state, cue = 0, None
         for state, pairs in groupby(guide.pair(self._with_particles(words)), itemgetter(0)):
             spoken = map(itemgetter(1), pairs)

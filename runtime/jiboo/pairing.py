@@ -1,7 +1,8 @@
 """Decides which guide cue each word was spoken under.
 
 A guide may lead or lag, so time alone would put the words at a cue's edge under its neighbour.
-A Viterbi search weighs time against pauses and against the characters that both languages share.
+A Viterbi search weighs time against pauses and against the characters that both languages share,
+and learns the lead as it goes.
 Its states run in order: 2n + 1 is guide cue n, and 2n is speech without a guide just before it.
 """
 
@@ -23,21 +24,26 @@ SPAN_SLACK_MS = 100  # beyond the span's own padding
 
 REACH_MS = 1500
 LOOKAHEAD_MS = 8000
-TOLERANCE_MS = 400  # a character this far outside its guide cue costs 1
-UNGUIDED_COST = 1.5  # for each character
-SHARED_GAIN = 0.8  # for each character that the guide cue has too
+BEAM = 15.0
+TOLERANCE_MS = 300  # a character this far outside its guide cue costs 1
+UNGUIDED_COST = 1.0  # for each character
+SHARED_GAIN = 2.0  # for each character that the guide cue has too
 SKIP_COST = 2.0  # for a guide cue that gets no word
-CHANGE_COST = 4.0  # for a change of state with no pause; it falls to nothing at PAUSE_MS
+CHANGE_COST = 3.5  # for a change of state with no pause; it falls to nothing at PAUSE_MS
 STAY_COST = 2.0  # at most, for one guide cue across a pause longer than that
 PAUSE_MS = 400
+ONSET_COST = 1.5  # at most, for a guide cue that does not start where its lead predicts
+LEAD_RATE = 0.2  # the share of that error which goes into the lead; more for the first few cues
+MOST_LEAD_MS = 600
 
 
 class _Path(NamedTuple):
     cost: float
     undecided: tuple[int, ...]  # a state for each word that is still waiting
+    lead_ms: float  # how far ahead of the speech the guide has lately run
 
 
-class Guide:
+class Pairing:
     """A guide's cues in order of time, however they were ordered or overlapped in their file."""
 
     def __init__(self, cues: Iterable[GuideCue]) -> None:
@@ -64,7 +70,7 @@ class Guide:
         if not self.cues:
             yield from ((0, word) for word in words)
             return
-        paths = {0: _Path(0.0, ())}
+        paths = {0: _Path(0.0, (), 0.0)}
         waiting: deque[Word] = deque()
         for word in words:
             paths = self._extend(paths, word, word.start_ms - waiting[-1].end_ms if waiting else PAUSE_MS)
@@ -72,7 +78,7 @@ class Guide:
             while word.start_ms - waiting[0].start_ms > LOOKAHEAD_MS:
                 decided = self._best(paths).undecided[0]
                 paths = {
-                    state: _Path(path.cost, path.undecided[1:])
+                    state: path._replace(undecided=path.undecided[1:])
                     for state, path in paths.items()
                     if path.undecided[0] == decided
                 }
@@ -84,36 +90,34 @@ class Guide:
         return paths[min(paths, key=lambda state: paths[state].cost + SKIP_COST * len(skipped(state, end)))]
 
     def _extend(self, paths: dict[int, _Path], word: Word, pause_ms: int) -> dict[int, _Path]:
-        change = CHANGE_COST * max(0.0, 1 - pause_ms / PAUSE_MS)
-        stay = min(STAY_COST, max(0.0, pause_ms / PAUSE_MS - 1))
         near = self._near(word.start_ms - REACH_MS, word.start_ms + REACH_MS)
-        extended = {}
-        for state in range(max(2 * near.start, min(paths)), max(2 * near.stop, *paths) + 1):
-            cost, undecided = min(
-                (
-                    path.cost
-                    + (
-                        stay * (state % 2)
-                        if last == state
-                        else change + SKIP_COST * len(skipped(last, state))
-                    ),
-                    path.undecided,
-                )
-                for last, path in paths.items()
-                if last <= state
+        extended = {
+            state: min(
+                self._step(path, last, state, word, pause_ms) for last, path in paths.items() if last <= state
             )
-            extended[state] = _Path(cost + self._misfit(word, state), (*undecided, state))
-        return extended
+            for state in range(max(2 * near.start, min(paths)), max(2 * near.stop, *paths) + 1)
+        }
+        limit = min(extended.values()).cost + BEAM
+        return {state: path for state, path in extended.items() if path.cost <= limit}
 
-    def _misfit(self, word: Word, state: int) -> float:
+    def _step(self, path: _Path, last: int, state: int, word: Word, pause_ms: int) -> _Path:
+        cost, lead_ms, pause = path.cost, path.lead_ms, pause_ms / PAUSE_MS
+        if state != last:
+            cost += CHANGE_COST * max(0.0, 1 - pause) + SKIP_COST * len(skipped(last, state))
         if state % 2 == 0:
-            return UNGUIDED_COST * len(word.characters)
-        cue, cost = self.cues[state // 2], 0.0
+            return _Path(cost + UNGUIDED_COST * len(word.characters), (*path.undecided, state), lead_ms)
+        cue = self.cues[state // 2]
+        if state == last:
+            cost += min(STAY_COST, max(0.0, pause - 1))
+        else:
+            shown_ms = max(-MOST_LEAD_MS, min(MOST_LEAD_MS, word.start_ms - cue.start_ms))
+            cost += ONSET_COST * min(1.0, abs(shown_ms - lead_ms) / TOLERANCE_MS)
+            lead_ms += (shown_ms - lead_ms) * max(LEAD_RATE, 1 / (state // 2 + 1.5))
         for character in word.characters:
-            middle = (character.start_ms + character.end_ms) / 2
+            middle = (character.start_ms + character.end_ms) / 2 - lead_ms
             cost += (max(0, cue.start_ms - middle, middle - cue.end_ms) / TOLERANCE_MS) ** 2
             cost -= SHARED_GAIN * (character.text in cue.text)
-        return cost
+        return _Path(cost, (*path.undecided, state), lead_ms)
 
 
 def skipped(last: int, state: int) -> range:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from jiboo.cue import Cue
 from jiboo.layout import Layout
 from jiboo.pack import Pack
-from jiboo.pairing import Guide
+from jiboo.pairing import Pairing
 from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
 from jiboo.speech import SpeechDetector
@@ -31,12 +31,12 @@ class Pipeline:
         self, audio: Iterable[Floats], guide: Sequence[GuideCue] = (), frame_rate: Fraction | None = None
     ) -> Generator[Cue, None, None]:
         """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0."""
-        measured, lines = _Measured(audio), Guide(guide)
+        measured, pairing = _Measured(audio), Pairing(guide)
         spans = self.detector.spans(measured)
-        jobs = ((self.recogniser, span, lines.during(span)) for span in spans)
+        jobs = ((self.recogniser, span, pairing.during(span)) for span in spans)
         with closing(in_order(_recognise, jobs)) as heard:
             words = (word for span_words in heard for word in span_words)
-            spoken = Layout(self.profile, lambda text: self.translator.translate(text)).cues(words, lines)
+            spoken = Layout(self.profile, lambda text: self.translator.translate(text)).cues(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
 
     @cached_property

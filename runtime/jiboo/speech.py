@@ -18,8 +18,8 @@ LONGEST = 14 * SAMPLE_RATE
 
 # A span is a run of windows that may be speech, of which one at least is likely to be. Both
 # thresholds are low: the recogniser can reject a span, but never hears what is left out here.
-MAYBE = 0.1
-LIKELY = 0.3
+MAYBE = 0.07
+LIKELY = 0.4
 
 # The detector misses speech that is very quiet or very loud, so recent peaks are brought to one level.
 TARGET_DB = -24.0
@@ -80,7 +80,7 @@ def _level(windows: Floats, peak_db: float) -> tuple[Floats, float]:
 
 
 def _decibels(power: Floats) -> Floats:
-    return (10 * np.log10(power + 10 ** (FLOOR_DB / 10))).astype(np.float32)
+    return np.asarray(10 * np.log10(power + 10 ** (FLOOR_DB / 10)), np.float32)
 
 
 def find_spans(heard: Iterable[tuple[Floats, Floats]]) -> Iterator[Span]:

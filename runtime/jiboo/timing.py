@@ -29,7 +29,7 @@ class Timing:
 
     def cues(self, spoken: Iterable[Cue], length_ms: Callable[[], int]) -> Iterator[Cue]:
         """Time cues that start and end with their speech. The audio's length is asked for at its end."""
-        earliest_ms = 0
+        profile, earliest_ms = self._profile, 0
         for cue, following in pairwise(chain(spoken, [None])):
             assert cue
             start_ms = max(cue.start_ms, earliest_ms)
@@ -41,8 +41,10 @@ class Timing:
                 end_ms = self._end_before(cue, start_ms, following.start_ms)
             else:
                 end_ms = max(start_ms + needed_ms, cue.end_ms, min(self._held_ms(cue), length_ms()))
-            end_ms = max(min(end_ms, start_ms + self._profile.max_duration_ms), start_ms + FLASH_MS)
+            end_ms = max(min(end_ms, start_ms + profile.max_duration_ms), start_ms + FLASH_MS)
             earliest_ms = end_ms + self.gap_ms
+            if following:  # coming in early must not spoil a gap that was left open
+                earliest_ms = max(earliest_ms, min(following.start_ms, end_ms + profile.close_gaps_under_ms))
             broken = self._broken_rules(cue, start_ms, end_ms, following)
             yield replace(cue, start_ms=start_ms, end_ms=end_ms, broken_rules=broken)
 
