@@ -108,7 +108,7 @@ def find_spans(heard: Iterable[tuple[Floats, Floats]]) -> Iterator[Span]:
                 start, likely = None, False
             elif now + WINDOW - start > LONGEST:
                 # Neither piece may be so short that the recogniser has no context.
-                first, last = start + LONGEST // 3 - origin, now - SAMPLE_RATE - origin
+                first, last = start + 5 * SAMPLE_RATE - origin, now - SAMPLE_RATE - origin
                 cut = origin + first + _best_cut(held[first:last], speech.repeat(WINDOW)[first:last])
                 if likely:
                     yield span(start, cut)
