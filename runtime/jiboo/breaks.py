@@ -20,9 +20,11 @@ FLASH_COST = 200.0  # a cue that could only be shown by delaying the next
 OVERFLOW_COST = 30.0  # a line that is too long, and 1 more for each column
 SHORT_COST = 14.0  # a cue under the least duration
 UTTERANCE_GAIN = 8.0  # for breaking between utterances
-UNGUIDED_COST = 6.0  # speech that gets no share of its guide cue, and 1 more for each column
-NO_PAUSE_COST = 3.0  # a break with no pause; it falls to nothing at an utterance's pause
-MID_CLAUSE_COST = 4.0  # a cut in the guide where it has no punctuation
+UNGUIDED_COST = 8.0  # speech that gets no share of its guide cue, and 1 more for each column
+NO_PAUSE_COST = 5.0  # a break with no pause; it falls to nothing at an utterance's pause
+MID_CLAUSE_COST = 7.0  # a cut in the guide where it has no punctuation
+MID_LIST_COST = 3.0  # or only 、
+EVIDENCE_GAIN = 1.2  # for each sign that a word ends at such a cut
 MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
 FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
 CUE_COST = 1.0
@@ -59,18 +61,18 @@ def in_speech(words: Sequence[Word], mandarin: Sequence[float], profile: Profile
 
 def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: Profile) -> list[Break]:
     """Breaks for speech and its guide's `text` together. `glosses` are the words, each put into Mandarin."""
-    guide = _Cuts(text, profile)
+    guide = _Cuts(text, profile, glosses)
     first, *inner, last = _between(words, profile)
     places = [first]
     for place, expected in zip(inner, _matching_offsets(glosses, text), strict=True):
         before, after = glosses[place.word - 1], glosses[place.word]
         costs = {
-            offset: guide.cost(offset, before, after, glosses) + DRIFT_COST * abs(offset - expected)
+            offset: guide.cost(offset, before, after) + DRIFT_COST * abs(offset - expected)
             for offset in guide.around(expected)
         }
         # The nearest cuts never run backwards, so with them there is always a way through.
         nearest = min(costs, key=lambda offset: abs(offset - expected))
-        for offset in sorted({nearest, *sorted(costs, key=costs.__getitem__)[:4]}):
+        for offset in sorted({nearest, *sorted(costs, key=costs.__getitem__)[:3]}):
             places.append(guide.add(place, offset, costs[offset]))
     return _cheapest([*places, guide.add(last, len(text), 0.0)], profile, guided=True)
 
@@ -78,16 +80,13 @@ def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: P
 def in_guide(cue: GuideCue, profile: Profile) -> list[Break]:
     """Breaks for a guide cue in which nothing was heard. Its time is shared out by its text."""
     guide, places = _Cuts(cue.text, profile), []
-    duration_ms = min(cue.end_ms - cue.start_ms, profile.max_duration_ms * _lines_needed(cue.text, profile))
-    for number, offset in enumerate(guide.offsets):
+    lines = math.ceil(columns(cue.text) / profile.line_columns)
+    duration_ms = min(cue.end_ms - cue.start_ms, lines * profile.max_duration_ms)
+    for number, offset in enumerate(guide.offsets if lines > 1 else (0, len(cue.text))):
         ms = cue.start_ms + duration_ms * offset // len(cue.text)
         mark = Mark(ms, 0, 0)
         places.append(guide.add(Break(number, 0, mark, mark, 0.0), offset, guide.cost(offset)))
     return _cheapest(places, profile, guided=True)
-
-
-def _lines_needed(text: str, profile: Profile) -> int:
-    return math.ceil(columns(text) / profile.line_columns)
 
 
 def _between(words: Sequence[Word], profile: Profile) -> Iterator[Break]:
@@ -115,8 +114,9 @@ def _phrase_cost(before: str, after: str, profile: Profile) -> float:
 class _Cuts:
     """The places where a guide's text may be cut, its two ends among them."""
 
-    def __init__(self, text: str, profile: Profile) -> None:
+    def __init__(self, text: str, profile: Profile, glosses: Sequence[str] = ()) -> None:
         self._text, self._profile = text, profile
+        self._joined = {pair for gloss in glosses for pair in pairwise(gloss)}
         self._ends_clause = {0: True, **dict(cuts(text)), len(text): True}
         self.offsets = list(self._ends_clause)
         self._columns = {0: (0, 0)}  # up to each cut: without and with the marks that a line's end drops
@@ -128,14 +128,14 @@ class _Cuts:
         middle = bisect_left(self.offsets, offset)
         return self.offsets[max(0, middle - 8) : middle + 8]
 
-    def cost(self, offset: int, before: str = "", after: str = "", glosses: Sequence[str] = ()) -> float:
+    def cost(self, offset: int, before: str = "", after: str = "") -> float:
         """Written Mandarin does not show where its words end, but the glosses on either side may."""
         if self._ends_clause[offset]:
-            return 0.0
-        left, right = pair = self._text[offset - 1], self._text[offset]
+            return MID_LIST_COST * self._text.endswith("、", 0, offset)
+        left, right = self._text[offset - 1], self._text[offset]
         evidence = before.endswith(left) + after.startswith(right)
-        evidence -= 3 * any("".join(pair) in gloss for gloss in glosses)
-        return MID_CLAUSE_COST * (1 - evidence / 3) + _phrase_cost(left, right, self._profile)
+        evidence -= 3 * ((left, right) in self._joined)
+        return MID_CLAUSE_COST - EVIDENCE_GAIN * evidence + _phrase_cost(left, right, self._profile)
 
     def add(self, place: Break, offset: int, cost: float) -> Break:
         closes, opens = self._columns[offset]
@@ -161,7 +161,8 @@ def _cheapest(places: Sequence[Break], profile: Profile, *, guided: bool) -> lis
             start = places[earlier]
             if stop.word - start.word > 1 and _out_of_reach(start, stop, profile):
                 break
-            if start.word < stop.word and start.offset <= stop.offset:
+            promising = totals[earlier] + CUE_COST <= best[0]
+            if promising and start.word < stop.word and start.offset <= stop.offset:
                 best = min(best, (totals[earlier] + _cue_cost(start, stop, profile, guided), earlier))
         totals.append(best[0] + stop.cost)
         previous.append(best[1])
