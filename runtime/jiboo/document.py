@@ -57,9 +57,9 @@ class Document:
         return [entry.cue for entry in self.entries]
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Path | str) -> Self:
         try:
-            fields = json.loads(path.read_bytes())
+            fields = json.loads(Path(path).read_bytes())
             if _get(fields, "version", int) > FORMAT_VERSION:
                 raise OutputError(
                     f"{path}: is in format version {fields['version']}, from a newer release; upgrade Jiboo"

@@ -22,7 +22,7 @@ LARGEST_BYTES = 100 * 2**20  # an ASS file may carry its fonts
 
 # chardet calls all Big5 by Hong Kong's name for it, which reads ～ and ‧ otherwise than Taiwan's Windows.
 _CODECS = {"big5hkscs": "cp950"}
-_TAG = r"</?(?:[biusvc]|font|span|ruby|lang)(?:[ \t.][^<>]*)?>"
+_TAG = r"</?(?:[biusvc]|bold|italic|underline|font|span|ruby|lang)(?:[ \t.][^<>]*)?>"
 _HTML_MARKUP = re.compile(
     rf"<rt>.*?(?:</rt>|(?=</ruby>))|{_TAG}|<[\d:.]{{9,}}>|\{{\\[^{{}}]*\}}|\{{/?[biu]\}}", re.I
 )
