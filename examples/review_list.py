@@ -1,0 +1,22 @@
+"""Subtitle a folder, then list the cues that a person should check.
+
+python examples/review_list.py FOLDER
+"""
+
+import sys
+
+import jiboo
+
+
+def show(progress: jiboo.Progress) -> None:
+    print(f"{progress.source.name}: {progress.done_ms // 1000} s", end="\r", file=sys.stderr)
+
+
+for result in jiboo.subtitle(sys.argv[1:], on_progress=show):
+    if result.json is None:
+        print(result.error, file=sys.stderr)
+        continue
+    print(f"{result.source}: {result.needs_review} of {result.cues} cues to review")
+    for cue in jiboo.Document.open(result.json).cues:
+        if cue.needs_review:
+            print(f"{cue.start_ms / 1000:.1f} s", cue.text, cue.translation, sep="\t")
