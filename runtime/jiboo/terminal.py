@@ -1,8 +1,8 @@
 """Lines for the terminal, in which a file's name is only ever text."""
 
+import os
 import re
 import sys
-from contextlib import suppress
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
@@ -17,8 +17,10 @@ def printable(text: str, stream: TextIO) -> str:
 
 def say(text: str, stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    with suppress(BrokenPipeError):  # the subtitles matter even when nobody reads about them
+    try:
         print(printable(text, stream), file=stream, flush=True)
+    except BrokenPipeError:  # the subtitles matter even when nobody reads about them
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def complain(text: str) -> None:
