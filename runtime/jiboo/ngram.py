@@ -73,8 +73,8 @@ def to_arrays(model: Ngram) -> dict[str, NDArray[Any]]:
 def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> Ngram:
     return Ngram(
         arrays["token"].astype(np.int32),
-        arrays["log_prob"].astype(np.float32) / 16,
-        arrays["backoff"].astype(np.float32) / 16,
+        np.divide(arrays["log_prob"], 16, dtype=np.float32),
+        np.divide(arrays["backoff"], 16, dtype=np.float32),
         np.cumsum(np.concatenate([[1], arrays["children"]]), dtype=np.int32),
         np.cumsum(arrays["shorter"], dtype=np.int32),
     )

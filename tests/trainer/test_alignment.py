@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jiboo_trainer.alignment import NULL, ibm1
+from jiboo_trainer.alignment import NULL, align, ibm1
 
 sentences = st.lists(st.integers(0, 6), max_size=6)
 corpora = st.lists(st.tuples(sentences, sentences), max_size=12)
@@ -31,3 +31,22 @@ def test_words_find_their_translations_and_null_takes_the_particle():
 def test_a_weight_is_as_good_as_repetition():
     first, second = ([1, 2], [3, 4]), ([1], [4, 5])
     assert as_dict(ibm1([first, second], [3, 1])) == pytest.approx(as_dict(ibm1([first] * 3 + [second])))
+
+
+def test_links_follow_shared_tokens_across_a_change_of_order():
+    (links,) = align([([1, 2, 3, 4, 5], [1, 4, 5, 2, 3])], [1.0]).links
+    assert np.argwhere(links).tolist() == [[0, 0], [1, 3], [2, 4], [3, 1], [4, 2]]
+
+
+def test_position_decides_between_repeated_tokens():
+    (links,) = align([([1, 2, 1, 2], [1, 9, 1, 9])], [1.0]).links
+    assert np.array_equal(links, np.eye(4))
+
+
+@given(st.lists(st.tuples(sentences.filter(len), sentences.filter(len)), min_size=1, max_size=8))
+def test_an_alignment_has_the_shape_of_its_pairs_and_two_distributions(pairs):
+    links, *tables = align(pairs, [1.0] * len(pairs))
+    assert [grid.shape for grid in links] == [(len(source), len(target)) for source, target in pairs]
+    for table in tables:
+        totals = np.bincount(table.source - NULL, table.probability)
+        assert totals[np.unique(table.source) - NULL] == pytest.approx(1)

@@ -1,0 +1,202 @@
+"""The translator's file: phrases cut from aligned sentences and scored, and a Mandarin n-gram model."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby, islice
+from operator import mul
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import regex
+from numba import njit
+from numpy.typing import NDArray
+
+from jiboo import ngram
+from jiboo.errors import JibooError
+from jiboo.translator import CLAUSE, FORMAT_VERSION, LONGEST_PHRASE, QUESTION, phrase_key
+from jiboo_trainer import kneser_ney
+from jiboo_trainer.alignment import NULL, Table, align
+
+Corpus = tuple[Sequence[tuple[str, str]], float]
+Phrase = tuple[str, str]  # Hokkien and Mandarin
+Lexicon = defaultdict[str, dict[str, float]]
+
+_EDGE, _UNKNOWN = "|", "?"  # how tokens BOUNDARY and UNKNOWN are spelt; no clause contains either
+_USABLE = regex.compile(r"\p{Han}{1,60}")
+_LONGEST_TRANSLATION = LONGEST_PHRASE + 2
+_SLACK = 2  # unlinked characters that a translation may take in on each side
+_CHOICES = 8  # translations kept for a phrase
+_MOST_LONGER_PHRASES = 250_000
+_ORDER, _MOST_NGRAMS = 4, 200_000
+_RAREST_WORD = 1e-4  # the floor of a character's translation probability
+
+
+class _Features(NamedTuple):
+    forward: float  # log P(Mandarin | Hokkien)
+    backward: float
+    forward_by_character: float
+    backward_by_character: float
+    evidence: float  # falls below zero as the count shrinks
+    weak: float  # seen less than twice in the most trusted corpus, or the equivalent
+    length: float
+    shared: float  # characters that are on both sides
+    dropped: float
+    phrase: float = 1
+
+
+# Tuned for character error rate, with the n-gram model's weight at 1.
+_WEIGHTS = _Features(1.1, 0.65, 0.33, 0.25, 0.75, -2.2, 1.65, -0.3, -0.8, -1.4)
+
+
+def build_translator(corpora: Sequence[Corpus], path: Path) -> None:
+    """Train on (Hokkien, Mandarin) pairs. Only the ratios of the corpora's weights matter."""
+    corpora = [(_usable(pairs), weight / max(weight for _, weight in corpora)) for pairs, weight in corpora]
+    pairs = [pair for corpus, _ in corpora for pair in corpus]
+    weights = [weight for corpus, weight in corpora for _ in corpus]
+    if not pairs:
+        raise JibooError("the translator needs sentence pairs in Han characters, and the corpora have none")
+    alphabet = [_EDGE, _UNKNOWN, *sorted({character for pair in pairs for character in "".join(pair)})]
+    token = {character: number for number, character in enumerate(alphabet)}
+
+    def encode(text: str) -> list[int]:
+        return [token[character] for character in text]
+
+    alignment = align([(encode(source), encode(target)) for source, target in pairs], weights)
+    counts, questions = _count(pairs, weights, alignment.links)
+    for character in alphabet:
+        counts[character, character] += 0.02  # so that any text has some translation
+    lexicons = _lexicon(alignment.forward, alphabet), _lexicon(alignment.backward, alphabet)
+    rows = sorted(
+        (phrase_key(np.array(encode(source), np.int32)), score, target, (source, target) in questions)
+        for (source, target), score in _best(_features(counts, *lexicons))
+    )
+    keys, scores, targets, asks = zip(*rows, strict=True)
+    clauses = [([encode(target) for _, target in corpus], weight) for corpus, weight in corpora if corpus]
+    arrays: dict[str, Any] = {
+        "version": FORMAT_VERSION,
+        "alphabet": alphabet,
+        "key_step": np.diff(keys, prepend=0),
+        "score": np.array(scores, np.float16),
+        "length": np.array([len(target) for target in targets], np.uint8),
+        "target": np.array(encode("".join(targets)), np.uint16),
+        "asks": asks,
+        **ngram.to_arrays(kneser_ney.estimate(clauses, len(alphabet), _ORDER, _MOST_NGRAMS)),
+    }
+    with path.open("wb") as file:
+        np.savez_compressed(file, **arrays)
+
+
+def _usable(pairs: Sequence[tuple[str, str]]) -> list[Phrase]:
+    """Distinct pairs, without punctuation because speech has none.
+
+    A translation far longer than its source is an explanation, which no subtitle should imitate.
+    """
+    bare = (("".join(CLAUSE.findall(source)), "".join(CLAUSE.findall(target))) for source, target in pairs)
+    return [
+        (source, target)
+        for source, target in dict.fromkeys(bare)
+        if _USABLE.fullmatch(source) and _USABLE.fullmatch(target) and len(target) <= 1.5 * len(source) + 2
+    ]
+
+
+def _count(
+    pairs: Sequence[Phrase], weights: Sequence[float], links: Sequence[NDArray[np.bool_]]
+) -> tuple[defaultdict[Phrase, float], set[Phrase]]:
+    """Weighted counts of phrases, and those that mostly come with a question particle further on."""
+    counts: defaultdict[Phrase, float] = defaultdict(float)
+    asking: defaultdict[Phrase, float] = defaultdict(float)
+    for (source, target), weight, inner in zip(pairs, weights, links, strict=True):
+        asks = target[-1] == QUESTION and not inner[:, -1].any()
+        if asks:  # or it would cling to whichever word happens to come last
+            target, inner = target[:-1], inner[:, :-1]
+        source, target = _EDGE + source + _EDGE, _EDGE + target + _EDGE
+        linked = np.zeros((len(source), len(target)), np.bool_)
+        linked[1:-1, 1:-1] = inner
+        linked[0, 0] = linked[-1, -1] = True
+        for begin, end, low, high, share in _spans(linked):
+            phrase = source[begin:end], target[low:high]
+            if phrase[0] == _EDGE:
+                continue
+            counts[phrase] += weight * share
+            if asks:
+                asking[phrase] += weight * share
+    return counts, {phrase for phrase, count in asking.items() if count > counts[phrase] / 2 + 1}
+
+
+@njit(cache=True)
+def _spans(linked: NDArray[np.bool_]) -> list[tuple[int, int, int, int, float]]:
+    """Source and target ranges that link only to each other, and each one's share of its source range."""
+    rows, columns = linked.shape
+    per_column = linked.sum(axis=0)
+    spans = []
+    for begin in range(rows):
+        low, high, inside = columns, 0, 0
+        for end in range(begin + 1, min(begin + LONGEST_PHRASE, rows) + 1):
+            for column in range(columns):
+                if linked[end - 1, column]:
+                    low, high, inside = min(low, column), max(high, column + 1), inside + 1
+            if not inside:
+                if end - begin <= _SLACK:
+                    spans.append((begin, end, 0, 0, 1.0))
+            elif per_column[low:high].sum() == inside:
+                left = right = 0
+                while left < min(_SLACK, low) and not per_column[low - left - 1]:
+                    left += 1
+                while right < min(_SLACK, columns - high) and not per_column[high + right]:
+                    right += 1
+                for first in range(low - left, low + 1):
+                    for last in range(high, min(high + right, first + _LONGEST_TRANSLATION) + 1):
+                        spans.append((begin, end, first, last, 1 / ((left + 1) * (right + 1))))
+    return spans
+
+
+def _lexicon(table: Table, alphabet: list[str]) -> Lexicon:
+    """For each character, its log probability given each character of the other language, or "" for none."""
+    lexicon: Lexicon = defaultdict(dict)
+    likely = (table.probability > _RAREST_WORD) & (table.target != NULL)
+    for source, target, probability in zip(*(column[likely].tolist() for column in table), strict=True):
+        lexicon[alphabet[target]]["" if source == NULL else alphabet[source]] = math.log(probability)
+    return lexicon
+
+
+def _by_character(text: str, given: str, lexicon: Lexicon) -> float:
+    floor, causes = math.log(_RAREST_WORD), ("", *given)
+    return sum(max([lexicon[made].get(cause, floor) for cause in causes]) for made in text.strip(_EDGE))
+
+
+def _features(
+    counts: dict[Phrase, float], forward: Lexicon, backward: Lexicon
+) -> Iterator[tuple[Phrase, _Features]]:
+    """The features of the phrases that are worth their space."""
+    sources: defaultdict[str, float] = defaultdict(float)
+    targets: defaultdict[str, float] = defaultdict(float)
+    for (source, target), count in counts.items():
+        sources[source] += count
+        targets[target] += count
+    single = [phrase for phrase in counts if len(phrase[0]) == 1]
+    longer = sorted((phrase for phrase in counts if len(phrase[0]) > 1), key=lambda phrase: -counts[phrase])
+    for source, target in single + longer[:_MOST_LONGER_PHRASES]:
+        count = counts[source, target]
+        yield (
+            (source, target),
+            _Features(
+                forward=math.log(count / sources[source]),
+                backward=math.log(count / targets[target]),
+                forward_by_character=_by_character(target, source, forward),
+                backward_by_character=_by_character(source, target, backward),
+                evidence=math.log(count / (count + 1)),
+                weak=count < 1.1,
+                length=len(target),
+                shared=sum(character in source for character in target),
+                dropped=not target.strip(_EDGE) and source != _EDGE,
+            ),
+        )
+
+
+def _best(phrases: Iterable[tuple[Phrase, _Features]]) -> Iterator[tuple[Phrase, float]]:
+    scored = [(phrase, sum(map(mul, features, _WEIGHTS))) for phrase, features in phrases]
+    scored.sort(key=lambda entry: (entry[0][0], -entry[1]))
+    for _, choices in groupby(scored, key=lambda entry: entry[0][0]):
+        yield from islice(choices, _CHOICES)
