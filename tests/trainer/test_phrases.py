@@ -46,3 +46,16 @@ def test_a_little_of_the_dictionary_beats_copying_by_far(data, tmp_path):
     dev = [["".join(CLAUSE.findall(side)) for side in pair] for pair in read("sentences/dev.tsv")]
     translator = Translator(built(tmp_path, (read("text/examples.tsv")[::5], 1.0)))
     assert errors(translator.translate) < 0.65 * errors(str)
+
+
+def test_no_phrase_ends_inside_a_word_that_a_spaced_corpus_shows(tmp_path):
+    family = [
+        (f"阮阿{who}{verb}", f"我祖{kin}{verb}") for who, kin in ("公父", "媽母") for verb in "來去走笑"
+    ]
+    spaced = [
+        (f"阿{who} 欲 {verb}", f"{kin} 要 {verb}")
+        for who, kin in [("母", "媽媽"), ("公", "祖父"), ("媽", "祖母")]
+        for verb in "來去"
+    ]
+    translator = Translator(built(tmp_path, (family, 1.0), (spaced, 1.0)))
+    assert translator.translate("阮阿母來") in ("我媽來", "我媽媽來")

@@ -57,7 +57,8 @@ class _Grid:
 
 
 def _conditional(counts: Floats, given: NDArray[np.int32]) -> Floats:
-    return np.divide(counts, np.bincount(given - NULL, counts)[given - NULL], dtype=np.float64)
+    totals = np.bincount(given - NULL, counts).astype(np.float64)
+    return counts / totals[given - NULL]
 
 
 def ibm1(pairs: Sequence[Pair], weights: Sequence[float] | None = None, iterations: int = 5) -> Table:

@@ -1,9 +1,9 @@
 """The translator's file: phrases cut from aligned sentences and scored, and a Mandarin n-gram model."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice
+from itertools import groupby, islice, pairwise
 from operator import mul
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -25,6 +25,7 @@ Lexicon = defaultdict[str, dict[str, float]]
 
 _EDGE, _UNKNOWN = "|", "?"  # how tokens BOUNDARY and UNKNOWN are spelt; no clause contains either
 _USABLE = regex.compile(r"\p{Han}{1,60}")
+_QUESTION_TAGS = "無未袂毋否乎"  # these end a Hokkien question, and so translate the particle in place
 _LONGEST_TRANSLATION = LONGEST_PHRASE + 2
 _SLACK = 2  # unlinked characters that a translation may take in on each side
 _CHOICES = 8  # translations kept for a phrase
@@ -52,6 +53,7 @@ _WEIGHTS = _Features(1.1, 0.65, 0.33, 0.25, 0.75, -2.2, 1.65, -0.3, -0.8, -1.4)
 
 def build_translator(corpora: Sequence[Corpus], path: Path) -> None:
     """Train on (Hokkien, Mandarin) pairs. Only the ratios of the corpora's weights matter."""
+    joined = _joined(source for pairs, _ in corpora for source, _ in pairs)
     corpora = [(_usable(pairs), weight / max(weight for _, weight in corpora)) for pairs, weight in corpora]
     pairs = [pair for corpus, _ in corpora for pair in corpus]
     weights = [weight for corpus, weight in corpora for _ in corpus]
@@ -64,7 +66,7 @@ def build_translator(corpora: Sequence[Corpus], path: Path) -> None:
         return [token[character] for character in text]
 
     alignment = align([(encode(source), encode(target)) for source, target in pairs], weights)
-    counts, questions = _count(pairs, weights, alignment.links)
+    counts, questions = _count(pairs, weights, alignment.links, joined)
     for character in alphabet:
         counts[character, character] += 0.02  # so that any text has some translation
     lexicons = _lexicon(alignment.forward, alphabet), _lexicon(alignment.backward, alphabet)
@@ -101,21 +103,37 @@ def _usable(pairs: Sequence[tuple[str, str]]) -> list[Phrase]:
     ]
 
 
+def _joined(texts: Iterable[str]) -> set[str]:
+    """Pairs of characters that texts with spaces between their words seldom part.
+
+    A phrase cut inside a word misleads: 阮阿 as 我祖 would turn 阮阿母, my mother, into a grandmother.
+    """
+    votes: Counter[str] = Counter()
+    for text in texts:
+        if len(words := text.split()) > 2:
+            votes.update(a + b for word in words for a, b in pairwise(word))
+            votes.subtract(2 * [before[-1] + after[0] for before, after in pairwise(words)])
+    return {pair for pair, lead in votes.items() if lead > 0}
+
+
 def _count(
-    pairs: Sequence[Phrase], weights: Sequence[float], links: Sequence[NDArray[np.bool_]]
+    pairs: Sequence[Phrase], weights: Sequence[float], links: Sequence[NDArray[np.bool_]], joined: set[str]
 ) -> tuple[defaultdict[Phrase, float], set[Phrase]]:
     """Weighted counts of phrases, and those that mostly come with a question particle further on."""
     counts: defaultdict[Phrase, float] = defaultdict(float)
     asking: defaultdict[Phrase, float] = defaultdict(float)
     for (source, target), weight, inner in zip(pairs, weights, links, strict=True):
-        asks = target[-1] == QUESTION and not inner[:, -1].any()
+        asks = target[-1] == QUESTION and len(target) > 1 and source[-1] not in _QUESTION_TAGS
         if asks:  # or it would cling to whichever word happens to come last
             target, inner = target[:-1], inner[:, :-1]
         source, target = _EDGE + source + _EDGE, _EDGE + target + _EDGE
         linked = np.zeros((len(source), len(target)), np.bool_)
         linked[1:-1, 1:-1] = inner
         linked[0, 0] = linked[-1, -1] = True
+        in_word = [source[at - 1 : at + 1] in joined for at in range(len(source) + 1)]
         for begin, end, low, high, share in _spans(linked):
+            if end - begin > 1 and (in_word[begin] or in_word[end]):
+                continue
             phrase = source[begin:end], target[low:high]
             if phrase[0] == _EDGE:
                 continue
