@@ -21,11 +21,11 @@ _SLOTS = 4096  # more than the paths that one step can usefully hold
 class Weights(NamedTuple):
     """What a pack may tune. Scores are natural logarithms, beside the units' own at weight 1."""
 
-    paths: float = 32
+    paths: float = 32.0
     margin: float = 14.0  # paths this far behind the best are dropped
-    language: float = 0.8
+    language: float = 1.0
     tone: float = 0.6
-    syllable: float = 2.0  # a reward that offsets the language model's cost
+    syllable: float = 4.0  # a reward that offsets the language model's cost
     run_on: float = 1.0  # the cost of a clause that goes on across a pause
     guide: float = 1.0
     guide_floor: float = 0.15  # the odds left to a character that the guide does not account for

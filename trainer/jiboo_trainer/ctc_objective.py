@@ -1,0 +1,77 @@
+"""What the acoustic model is trained to do: write the labels, mark the speech and imitate its teacher."""
+
+from functools import partial
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from jiboo import features
+from jiboo.hokkien import FIRST_FINAL
+from jiboo_trainer.augmentation import Augmenter, mask
+from jiboo_trainer.ctc_model import CtcModel, Outputs
+from jiboo_trainer.splicing import Batch
+
+_TEMPERATURE = 2  # shows the student what else the teacher thought a sound might be
+
+
+def ctc_loss(outputs: Outputs, units: Tensor, tones: Tensor, labels: Tensor) -> Tensor:
+    """Each row's CTC loss, where a label is a unit with any of several tones."""
+    rows, steps, _ = outputs.units.shape
+    toned = (outputs.tones.exp() @ tones.transpose(1, 2) + 1e-9).log()
+    scores = outputs.units.gather(2, units[:, None].expand(-1, steps, -1)) + toned
+    scores = torch.cat([outputs.units[..., :1], scores], dim=2)  # a column for each label in turn
+    # Torch's gradient assumes columns that sum to one, so they are made to, and the scale is put back.
+    scale = scores.logsumexp(2, keepdim=True)
+    targets = torch.arange(1, units.shape[1] + 1, device=units.device).expand(rows, -1)
+    losses = functional.ctc_loss(
+        (scores - scale).transpose(0, 1), targets, [steps] * rows, labels.tolist(), reduction="none"
+    )
+    return losses - scale.sum((1, 2))
+
+
+def _divergence(student: Tensor, teacher: Tensor) -> Tensor:
+    student, teacher = ((scores / _TEMPERATURE).log_softmax(2) for scores in (student, teacher))
+    return (teacher.exp() * (teacher - student)).sum(2) * _TEMPERATURE**2
+
+
+def _imitation(student: Outputs, projected: Tensor, teacher: Outputs) -> dict[str, Tensor]:
+    finals = teacher.units[..., FIRST_FINAL:].exp().sum(2)  # where a tone means something
+    speech = functional.binary_cross_entropy_with_logits(student.speech, teacher.speech.sigmoid())
+    return {
+        "units": _divergence(student.units, teacher.units).mean(),
+        "tones": (_divergence(student.tones, teacher.tones) * finals).mean(),
+        "pauses": 0.2 * speech,
+        "hidden": 1 - functional.cosine_similarity(projected.float(), teacher.hidden.float(), 2).mean(),
+    }
+
+
+class CtcObjective(nn.Module):
+    def __init__(self, model: CtcModel, samples: Tensor, teacher: CtcModel | None, imitation: float) -> None:
+        super().__init__()
+        self.model, self.augmenter, self._imitation = model, Augmenter(samples), imitation
+        self._teachers = [teacher.eval().requires_grad_(False)] if teacher else []  # kept out of checkpoints
+        self.projections = nn.ModuleList(nn.Linear(model.width, each.width) for each in self._teachers)
+
+    def forward(self, batch: Batch) -> dict[str, Tensor]:
+        """Named losses, each per step, whose sum is minimised. A teacher hears the speech without noise."""
+        in_float32 = partial(torch.autocast, batch.gain.device.type, enabled=False)
+        with in_float32():
+            clean, heard = self.augmenter(batch)
+            mel = mask(features.log_mel(heard, self.model.bands, torch))
+        outputs = self.model(mel)
+        losses = {}
+        for teacher, projection in zip(self._teachers, self.projections, strict=True):
+            with in_float32():  # the teacher's weights are in the precision that it should run in
+                taught = teacher(features.log_mel(clean, teacher.bands, torch).to(teacher.heads.weight.dtype))
+            for name, loss in _imitation(outputs, projection(outputs.hidden), taught).items():
+                losses[name] = self._imitation * loss
+        known = batch.labels >= 0
+        with in_float32():
+            labelled = ctc_loss(outputs, batch.units, batch.tones, batch.labels.clamp(min=0))
+        speech = functional.binary_cross_entropy_with_logits(outputs.speech, batch.speech, reduction="none")
+        return {
+            "labels": (labelled * known).mean() / outputs.units.shape[1],
+            "speech": 0.3 * (speech.mean(1) * known).mean(),
+            **losses,
+        }
