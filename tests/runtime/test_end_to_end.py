@@ -1,0 +1,126 @@
+"""The real command and the starter pack, on real speech."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import numpy as np
+import pytest
+from rapidfuzz.distance import Levenshtein
+
+import jiboo
+from jiboo.cli import main
+from jiboo.formats import FORMATS
+from jiboo.hokkien import HAN, MANDARIN_ONLY
+from jiboo.media import Media
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def han(texts):
+    return HAN.findall("".join(texts))
+
+
+def error_rate(rows, cues):
+    said = han(row["text"] for row in rows)
+    return Levenshtein.distance(said, han(cue.text for cue in cues)) / len(said)
+
+
+def assert_starts(rows, cues, late_ms=0):
+    for row in rows:
+        assert min(abs(cue.start_ms - row["start_ms"] - late_ms) for cue in cues) <= 300, row
+
+
+@pytest.fixture(scope="module")
+def subtitler():
+    return jiboo.Subtitler()
+
+
+@pytest.fixture
+def video(tmp_path, write_media, sentences):
+    return write_media(tmp_path / "ep1.mp4", sentences[0], "aac", picture_s=len(sentences[0]) / 16_000)
+
+
+def test_one_command_on_a_cp950_console_with_an_unexpanded_wildcard(video, sentences):
+    video.rename(video.with_stem("𪜶兜"))
+    done = subprocess.run(
+        [sys.executable, "-m", "jiboo", "subtitle", "*.mp4"],
+        cwd=video.parent,
+        env=os.environ | {"PYTHONIOENCODING": "cp950"},
+        capture_output=True,
+    )
+    assert done.returncode == 0, done.stderr
+    assert r"wrote  \U0002a736兜.nan-zh.srt" in done.stdout.decode("cp950")
+    cues = jiboo.Document.open(video.with_name("𪜶兜.jiboo.json")).cues
+    assert error_rate(sentences[1], cues) < 0.45
+    assert_starts(sentences[1], cues)
+    assert all(cue.roman and cue.translation and cue.characters and not cue.from_guide for cue in cues)
+    assert video.with_name("𪜶兜.nan-zh.srt").read_text("utf-8") == FORMATS["srt"](cues)
+
+
+def test_a_guide_helps_and_is_the_mandarin_line(video, sentences, subtitler):
+    rows, unguided = sentences[1], list(subtitler.cues(video))
+    lines = [jiboo.Cue(r["start_ms"], r["end_ms"], "", "", r["translation"], 1, (), True) for r in rows]
+    video.with_suffix(".zh-TW.srt").write_text(FORMATS["srt"](lines), "cp950")
+    guided = list(subtitler.cues(video))
+    assert han(cue.translation for cue in guided) == han(row["translation"] for row in rows)
+    assert error_rate(rows, guided) <= min(0.3, error_rate(rows, unguided))
+    assert MANDARIN_ONLY.isdisjoint(han(cue.text for cue in guided))
+
+
+def test_our_output_is_known_without_its_name_or_its_json(video, subtitler):
+    (first,) = map(subtitler.run, subtitler.plan(video))
+    first.json.unlink()
+    video.with_suffix(".srt").write_text(first.written[0].read_text("utf-8"), "utf-16", newline="\r\n")
+    (second,) = map(subtitler.run, subtitler.plan(video))
+    assert (second.guide, len(second.passed_over)) == (None, 1)
+
+
+@pytest.mark.parametrize("kind", ["late", "opposite phase", "quiet"])
+def test_awkward_audio_is_still_heard_on_time(tmp_path, write_media, sentences, subtitler, kind):
+    samples, rows = sentences
+    if kind == "late":
+        path = write_media(tmp_path / "a.mkv", samples, picture_s=5, retime=lambda seconds: seconds + 4)
+    else:
+        channels = [samples, -samples] if kind == "opposite phase" else [samples / 40] * 2
+        path = write_media(tmp_path / "a.wav", channels, layout="stereo")
+    cues = list(subtitler.cues(path))
+    assert error_rate(rows, cues) < 0.5
+    assert_starts(rows, cues, 4000 * (kind == "late"))
+
+
+def test_silence_and_music_give_no_cues(tmp_path, write_media, data):
+    track = Media.open(min((data / "music" / "train").glob("*.opus")))
+    write_media(tmp_path / "music.wav", np.concatenate(list(track.audio()))[: 30 * 16_000])
+    write_media(tmp_path / "silence.wav", np.zeros(30 * 16_000))
+    assert [(result.status, result.cues) for result in jiboo.subtitle(tmp_path)] == [("subtitled", 0)] * 2
+
+
+def test_ctrl_c_in_mid_file_stops_the_workers_and_writes_nothing(video, monkeypatch):
+    def interrupt_at_a_cue(label):
+        return lambda progress: progress.cue and signal.raise_signal(signal.SIGINT)
+
+    monkeypatch.setattr("jiboo.progress_bar._log", interrupt_at_a_cue)
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    threads = set(threading.enumerate())
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
+    try:
+        assert main(["subtitle", str(video)]) == 130
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert list(video.parent.iterdir()) == [video]
+    for thread in set(threading.enumerate()) - threads:
+        thread.join(30)
+        assert not thread.is_alive()
+
+
+def test_the_example_lists_the_cues_to_review(video):
+    command = [sys.executable, "-X", "utf8", EXAMPLES / "review_list.py", video.parent]
+    lines = subprocess.run(command, capture_output=True, encoding="utf-8", check=True).stdout.splitlines()
+    cues = jiboo.Document.open(video.with_suffix(".jiboo.json")).cues
+    doubtful = [cue for cue in cues if cue.needs_review]
+    assert cues and lines[0] == f"{video}: {len(doubtful)} of {len(cues)} cues to review"
+    assert [line.split("\t")[1] for line in lines[1:]] == [cue.text for cue in doubtful]
