@@ -1,6 +1,8 @@
 """`jiboo subtitle`: its arguments, and what it says."""
 
 import argparse
+import atexit
+import gc
 import os
 from collections import Counter
 from collections.abc import Iterator
@@ -39,10 +41,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(args: argparse.Namespace) -> int:
+def _tune_process() -> None:
     # The pipeline gives each core a span of its own. These are read once, when NumPy is imported.
     for variable in _BLAS_THREADS:
         os.environ[variable] = "1"
+    # Searching Numba's objects for garbage, as they load and again at exit, is a fifth of a short run.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
+def run(args: argparse.Namespace) -> int:
+    _tune_process()
     from jiboo.jobs import Subtitler
     from jiboo.progress_bar import show_progress
 
