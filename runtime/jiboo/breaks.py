@@ -24,6 +24,7 @@ UNGUIDED_COST = 8.0  # speech that gets no share of its guide cue, and 1 more fo
 NO_PAUSE_COST = 5.0  # a break with no pause; it falls to nothing at an utterance's pause
 MID_CLAUSE_COST = 7.0  # a cut in the guide where it has no punctuation
 MID_LIST_COST = 3.0  # or only 、
+LULL_GAIN = 3.5  # what seems a long silence under a guide cue may be words that were missed
 EVIDENCE_GAIN = 1.2  # for each sign that a word ends at such a cut
 MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
 FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
@@ -50,7 +51,8 @@ class Break(NamedTuple):
 def in_speech(words: Sequence[Word], mandarin: Sequence[float], profile: Profile) -> list[Break]:
     """Breaks for speech without a guide. `mandarin` is the width expected of each word's translation."""
     places, commas = [], 0.0
-    for place, width in zip(_between(words, profile), accumulate(mandarin, initial=0.0), strict=True):
+    between = _between(words, profile, profile.long_silence_ms)
+    for place, width in zip(between, accumulate(mandarin, initial=0.0), strict=True):
         closes = place.closes._replace(mandarin=width + commas)
         commas += place.opens.hokkien - place.closes.hokkien
         opens = place.opens._replace(mandarin=width + commas)
@@ -62,7 +64,7 @@ def in_speech(words: Sequence[Word], mandarin: Sequence[float], profile: Profile
 def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: Profile) -> list[Break]:
     """Breaks for speech and its guide's `text` together. `glosses` are the words, each put into Mandarin."""
     guide = _Cuts(text, profile, glosses)
-    first, *inner, last = _between(words, profile)
+    first, *inner, last = _between(words, profile, profile.guided_silence_ms)
     places = [first]
     for place, expected in zip(inner, _matching_offsets(glosses, text), strict=True):
         before, after = glosses[place.word - 1], glosses[place.word]
@@ -89,7 +91,7 @@ def in_guide(cue: GuideCue, profile: Profile) -> list[Break]:
     return _cheapest(places, profile, guided=True)
 
 
-def _between(words: Sequence[Word], profile: Profile) -> Iterator[Break]:
+def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterator[Break]:
     """A break before each word and one after the last, as yet without the Mandarin."""
     start = Mark(words[0].start_ms, 0, 0)
     yield Break(0, 0, start, start, 0.0)
@@ -101,7 +103,7 @@ def _between(words: Sequence[Word], profile: Profile) -> Iterator[Break]:
         width += columns(profile.comma) * (pause_ms >= profile.comma_pause_ms)
         cost = NO_PAUSE_COST + _phrase_cost(before.text, after.text, profile)
         cost *= max(0.0, 1 - pause_ms / profile.utterance_pause_ms)
-        cost -= SILENCE_GAIN * (pause_ms >= profile.long_silence_ms)
+        cost -= SILENCE_GAIN * (pause_ms >= silence_ms) + LULL_GAIN * (pause_ms >= profile.long_silence_ms)
         yield Break(number, 0, closes, Mark(after.start_ms, width, 0), cost)
     end = Mark(words[-1].end_ms, width + columns(words[-1].text), 0)
     yield Break(len(words), 0, end, end._replace(ms=end.ms + profile.out_ms), 0.0)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from jiboo.recogniser import Character
 
-LOW_CONFIDENCE = 0.6
+LOW_CONFIDENCE = 0.8  # below it, more than one character in five is likely to be wrong
 
 
 @dataclass(frozen=True)

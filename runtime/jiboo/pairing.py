@@ -27,6 +27,7 @@ LOOKAHEAD_MS = 8000
 BEAM = 15.0
 TOLERANCE_MS = 300  # a character this far outside its guide cue costs 1
 UNGUIDED_COST = 1.0  # for each character
+COVERED_COST = 2.0  # and for each word, if a guide cue is on screen as it starts
 SHARED_GAIN = 2.0  # for each character that the guide cue has too
 SKIP_COST = 2.0  # for a guide cue that gets no word
 CHANGE_COST = 3.5  # for a change of state with no pause; it falls to nothing at PAUSE_MS
@@ -105,6 +106,8 @@ class Pairing:
         if state != last:
             cost += CHANGE_COST * max(0.0, 1 - pause) + SKIP_COST * len(skipped(last, state))
         if state % 2 == 0:
+            neighbours = self.cues[max(0, state // 2 - 1) : state // 2 + 1]
+            cost += COVERED_COST * any(c.start_ms <= word.start_ms - lead_ms < c.end_ms for c in neighbours)
             return _Path(cost + UNGUIDED_COST * len(word.characters), (*path.undecided, state), lead_ms)
         cue = self.cues[state // 2]
         if state == last:

@@ -28,6 +28,7 @@ class Profile:
     comma_pause_ms: int
     utterance_pause_ms: int
     long_silence_ms: int
+    guided_silence_ms: int
     comma: str
     never_shown: str
     never_last: str

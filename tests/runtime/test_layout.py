@@ -140,6 +140,16 @@ def test_a_guide_cue_is_split_at_a_long_silence():
     assert shown == [("阮欲走", "我們要走了"), ("再會啦", "再見")]
 
 
+def test_missed_words_do_not_cut_a_guide_cue_in_mid_clause():
+    words = say("遙控器 1300 看 啦")
+    assert lines(words, [(1000, 3300, "沒有遙控器怎麼看")]) == [("遙控器，看啦", "沒有遙控器怎麼看")]
+    assert lines(words, [(1000, 3300, "遙控器，看吧")]) == [("遙控器", "遙控器"), ("看啦", "看吧")]
+
+
+def test_a_last_word_after_a_lull_stays_with_the_guide_cue_on_screen():
+    assert lines(say("半點鐘 1100 仔"), [(1000, 3100, "還要半小時")]) == [("半點鐘，仔", "還要半小時")]
+
+
 def test_speech_that_the_guide_leaves_out_is_translated():
     cues = stream(say("阮 欲 走 600 𪜶 欲 食 飯 600 再會 啦"), [(1000, 1800, "要走了"), (3600, 4400, "再見")])
     shown = [(cue.translation, cue.from_guide) for cue in cues]
@@ -178,7 +188,7 @@ def test_overlapping_guide_cues_are_shown_in_order_of_time():
 
 
 WORDS = st.sampled_from(["阮", "𪜶", "的", "厝", "這馬", "毋過", "今仔日", "無可奈何", "--矣", "--出來"])
-PAUSES = st.sampled_from([0] * 12 + [60, 150, 260, 420, 700, 1000, 5000])
+PAUSES = st.sampled_from([0] * 12 + [60, 150, 260, 420, 700, 1000, 2000, 5000])
 SPEECH = st.builds(
     lambda rows, start_ms, pace: say(" ".join(f"{word} {pause}" for word, pause in rows), start_ms, pace),
     st.lists(st.tuples(WORDS, PAUSES), min_size=1, max_size=8)
@@ -207,7 +217,8 @@ def check_speech_is_whole(words, cues):
         assert letters(cue.text) == [character.text for character in cue.characters]
         assert letters(cue.text + cue.translation) and not cue.roman.startswith("-")
         assert cue.start_ms >= 0 and 400 <= cue.end_ms - cue.start_ms <= 7000
-        assert all(b.start_ms - a.end_ms < 1000 for a, b in pairwise(cue.characters))
+        silence_ms = 2000 if cue.from_guide else 1000
+        assert all(b.start_ms - a.end_ms < silence_ms for a, b in pairwise(cue.characters))
         assert columns(cue.text) <= 32
         assert (columns(cue.translation) > 32) == ("line_length" in cue.broken_rules)
         for line in cue.text, cue.translation:
