@@ -51,21 +51,22 @@ def _convolve(convolution: nn.Conv1d, hidden: Tensor) -> Tensor:
 
 
 class CtcModel(nn.Module):
-    """Whisper's steps are merged in pairs: before its layers if `fast`, and otherwise after them."""
+    """Whisper's steps are merged in pairs after `merge_after` layers, which halves the cost of the rest."""
 
-    def __init__(self, encoder: WhisperEncoder, fast: bool) -> None:
+    def __init__(self, encoder: WhisperEncoder, merge_after: int | None) -> None:
         super().__init__()
-        self.encoder, self.fast = encoder, fast
+        self.encoder = encoder
+        self.merge_after = len(encoder.layers) if merge_after is None else min(merge_after, len(encoder.layers))
         self.width: int = encoder.config.d_model
         self.bands: int = encoder.config.num_mel_bins
         self.merge = nn.Linear(2 * self.width, self.width, bias=False)
         self.merge.weight.data = torch.eye(self.width).repeat(1, 2) / 2
-        self.local = nn.ModuleList(_Local(self.width) if fast else nn.Identity() for _ in encoder.layers)
+        self.local = nn.ModuleList(_Local(self.width) for _ in encoder.layers[self.merge_after :])
         self.heads = nn.Linear(self.width, UNITS + TONES + FRAMES_PER_STEP)
         self.heads.bias.data[0] = 5  # most steps are blank; the pretrained layers need not be bent to learn so
 
     @classmethod
-    def from_whisper(cls, base: str, layers: int | None, fast: bool) -> Self:
+    def from_whisper(cls, base: str, layers: int | None, merge_after: int | None) -> Self:
         logging.set_verbosity_error()  # it would list the decoder's weights as unused
         logging.disable_progress_bar()
         try:
@@ -74,20 +75,20 @@ class CtcModel(nn.Module):
             whisper = WhisperModel.from_pretrained(base, config=config, dtype=torch.float32)
         except (OSError, ValueError) as error:
             raise TrainingError(f"{base}: not a Whisper model ({str(error).splitlines()[0]})") from error
-        return cls(whisper.encoder, fast)
+        return cls(whisper.encoder, merge_after)
 
     @classmethod
     def load(cls, folder: Path) -> Self:
         settings = json.loads((folder / "model.json").read_text("utf-8"))
         with torch.device("meta"):
             config = WhisperConfig(**settings["whisper"], attn_implementation="sdpa")
-            model = cls(WhisperEncoder(config), settings["fast"])
+            model = cls(WhisperEncoder(config), settings["merge_after"])
         model.load_state_dict(load_file(folder / "model.safetensors"), assign=True)
         return model.float().eval()
 
     def save(self, folder: Path) -> None:
         save_file({name: value.contiguous() for name, value in self.state_dict().items()}, folder / "model.safetensors")
-        settings = {"version": 1, "fast": self.fast, "whisper": self.encoder.config.to_diff_dict()}
+        settings = {"version": 1, "merge_after": self.merge_after, "whisper": self.encoder.config.to_diff_dict()}
         (folder / "model.json").write_text(json.dumps(settings, indent=2), "utf-8")
 
     def prepare(self, frozen_layers: int, dropout: float) -> None:
@@ -104,13 +105,15 @@ class CtcModel(nn.Module):
         encoder = self.encoder
         hidden = _convolve(encoder.conv2, _convolve(encoder.conv1, mel))
         hidden = hidden + encoder.embed_positions.weight[: hidden.shape[1]]
-        if self.fast:
+        for layer in encoder.layers[: self.merge_after]:
+            hidden = layer(hidden, None)
+        if self.local:
             hidden = self._merged(hidden).to(hidden.dtype)
-        for local, layer in zip(self.local, encoder.layers, strict=True):
-            hidden = layer(local(hidden), None)
-        hidden = encoder.layer_norm(hidden)
-        if not self.fast:
-            hidden = self._merged(hidden)
+            for local, layer in zip(self.local, encoder.layers[self.merge_after :], strict=True):
+                hidden = layer(local(hidden), None)
+            hidden = encoder.layer_norm(hidden)
+        else:  # a large encoder's last outputs have huge outliers until they are normalised
+            hidden = self._merged(encoder.layer_norm(hidden))
         units, tones, speech = self.heads(hidden).float().split([UNITS, TONES, FRAMES_PER_STEP], dim=2)
         return Outputs(units.log_softmax(2), tones.log_softmax(2), speech.flatten(1), hidden)
 

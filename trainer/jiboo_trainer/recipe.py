@@ -70,7 +70,7 @@ class Stage(Optimiser):
     base: str  # a Whisper model's hub name or folder, or an earlier stage
     layers: int | None = Field(None, gt=0)
     frozen_layers: int = Field(0, ge=0)
-    fast: bool = True  # run the layers at 25 steps a second, not Whisper's 50
+    merge_after: int | None = Field(None, ge=0)  # later layers run at 25 steps a second, not Whisper's 50
     dropout: float = Field(0, ge=0, lt=1)
     shares: dict[str, float] = Field(min_length=1)  # of each speech set
     batch_seconds: float = Field(gt=0)

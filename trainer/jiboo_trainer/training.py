@@ -70,7 +70,7 @@ class Training:
         if any(earlier.name == stage.base for earlier in run.recipe.stage):
             model = CtcModel.load(run.stage(stage.base))
         else:
-            model = CtcModel.from_whisper(stage.base, stage.layers, stage.fast)
+            model = CtcModel.from_whisper(stage.base, stage.layers, stage.merge_after)
         model.prepare(stage.frozen_layers, stage.dropout)
         teacher = CtcModel.load(run.stage(stage.teacher)).to(device) if stage.teacher else None
         if teacher and self._accelerator.mixed_precision == "bf16":
