@@ -18,6 +18,9 @@ class Cue:
     characters: tuple[Character, ...]  # the spoken ones, so none for punctuation
     from_guide: bool  # whether `translation` is the guide's wording
     broken_rules: tuple[str, ...] = ()  # the rules of the profile that could not be met
+    # With the repetitions and false starts that were cleaned from `text` and `roman`; empty if none were.
+    verbatim_text: str = ""
+    verbatim_roman: str = ""
 
     @property
     def needs_review(self) -> bool:

@@ -32,6 +32,9 @@ _POJ = {"ch": "ts", "o\u0358": "oo", "ⁿ": "nn", "oa": "ua", "oe": "ue", "eng":
 _SPELLINGS = {initial + final: (initial, final) for initial in INITIALS for final in FINALS}
 _SYLLABLE = regex.compile(r"([^\p{Latin}\p{M}]*)([\p{Latin}\p{M}]+)(\d?)")
 _MARK_CARRIER = regex.compile(r".*?a|.*?[eo]|[iu]+|m|n")
+# POJ marks the o of an open oa or oe and the u of ui, where Tâi-lô marks the second vowel.
+_POJ_MARK_CARRIER = regex.compile(r"o(?=[ae]ⁿ?$)|.*?a|.*?e|.*?o|i?u|i|m|n")
+_LETTERS = regex.compile(r"(?<![\p{Latin}\p{M}\d])[\p{Latin}\p{M}]++(?!\d)")
 HAN = regex.compile(r"\p{Han}(?<=\p{L})")
 
 # Common in Mandarin and all but absent from written Hokkien, so they would only ever come from a guide.
@@ -145,6 +148,26 @@ def pronounce(roman: str) -> list[Sound] | None:
             alone = syllable.alone()
             sounds.append(alone._replace(tones=alone.tones + syllable.in_sandhi().tones))
     return sounds
+
+
+def to_poj(roman: str) -> str:
+    """A line of Tâi-lô in Pe̍h-ōe-jī. What is not a Hokkien syllable stays as it is."""
+    return _LETTERS.sub(_in_poj, roman)
+
+
+def _in_poj(word: regex.Match[str]) -> str:
+    letters = word[0]
+    syllable = parse_syllable(letters)
+    if syllable is None or not (letters.islower() or letters.istitle()):  # capitals are an abbreviation
+        return letters
+    initial, final = syllable.initial.replace("ts", "ch"), syllable.final
+    for poj, tailo in _POJ.items():
+        final = final.replace(tailo, poj)
+    final = final.replace("o\u0358ⁿ", "oⁿ").replace("ⁿh", "hⁿ")
+    carrier = _POJ_MARK_CARRIER.match(final)
+    assert carrier
+    spelling = initial + final[: carrier.end()] + _MARKS.get(syllable.tone, "") + final[carrier.end() :]
+    return unicodedata.normalize("NFC", spelling if letters.islower() else spelling.capitalize())
 
 
 def join_roman(romans: Iterable[str]) -> str:

@@ -1,7 +1,7 @@
 """What every recogniser takes and gives. Times are milliseconds on the picture's clock."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
@@ -36,7 +36,7 @@ class GuideCue:
 
 @dataclass(frozen=True)
 class Character:
-    """One written syllable. It ends where the next begins, unless the speaker paused."""
+    """One written syllable, number or Latin word. It ends where the next begins, unless the speaker paused."""
 
     text: str
     start_ms: int
@@ -49,10 +49,22 @@ class Word:
     characters: tuple[Character, ...]
     # Lower case, with hyphens. A neutral-tone particle starts with "--" and joins the word before it.
     roman: str
+    ends_clause: bool = False
+    ends_line: bool = False  # of a script
+    written: str = ""  # as a script has it, with the punctuation and spaces around it
 
     @property
     def text(self) -> str:
-        return "".join(character.text for character in self.characters)
+        return self.written or "".join(character.text for character in self.characters)
+
+    def joined(self, other: "Word", between: str = "") -> "Word":
+        """This word and the next as one. `between` goes between their romanisations."""
+        return replace(
+            other,
+            characters=self.characters + other.characters,
+            roman=self.roman + between + other.roman,
+            written=self.written + other.written,
+        )
 
     @property
     def start_ms(self) -> int:
