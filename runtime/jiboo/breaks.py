@@ -12,7 +12,7 @@ import numpy as np
 from jiboo.lines import columns, cuts, tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
-from jiboo.timing import FLASH_MS
+from jiboo.rules import FLASH_MS
 
 # Costs. Their order of size is the order in which rules give way.
 SILENCE_GAIN = 1e9  # for breaking at a long silence
@@ -25,6 +25,8 @@ NO_PAUSE_COST = 5.0  # a break with no pause; it falls to nothing at an utteranc
 MID_CLAUSE_COST = 7.0  # a cut in the guide where it has no punctuation
 MID_LIST_COST = 3.0  # or only 、
 LULL_GAIN = 3.5  # what seems a long silence under a guide cue may be words that were missed
+LINE_GAIN = 7.0  # for breaking where a line of the script ends
+CLAUSE_GAIN = 3.0  # or a clause, as the script or the recogniser has it
 EVIDENCE_GAIN = 1.2  # for each sign that a word ends at such a cut
 MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
 FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
@@ -103,6 +105,7 @@ def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterat
         width += columns(profile.comma) * (pause_ms >= profile.comma_pause_ms)
         cost = NO_PAUSE_COST + _phrase_cost(before.text, after.text, profile)
         cost *= max(0.0, 1 - pause_ms / profile.utterance_pause_ms)
+        cost -= CLAUSE_GAIN * before.ends_clause + LINE_GAIN * before.ends_line
         cost -= SILENCE_GAIN * (pause_ms >= silence_ms) + LULL_GAIN * (pause_ms >= profile.long_silence_ms)
         yield Break(number, 0, closes, Mark(after.start_ms, width, 0), cost)
     end = Mark(words[-1].end_ms, width + columns(words[-1].text), 0)

@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterable
+from difflib import SequenceMatcher
 from enum import Enum
 from functools import cache
 from itertools import zip_longest
@@ -17,6 +18,17 @@ _FINALS = """
     uih uinn un ut
 """
 FINALS = tuple(_FINALS.split())
+
+# Initials that are made in the same place, and so are taken for each other.
+_GROUPS = (
+    ("", "h"),
+    ("p", "ph", "b", "m"),
+    ("t", "th"),
+    ("n", "l", "j"),
+    ("k", "kh", "g", "ng"),
+    ("ts", "tsh", "s"),
+)
+_PLACES = {initial: group for group in _GROUPS for initial in group}
 
 # A syllable is always two units, an initial (perhaps the empty one) and a final. Unit 0 is CTC's blank.
 FIRST_FINAL = 1 + len(INITIALS)
@@ -84,6 +96,18 @@ class Syllable(NamedTuple):
 
     def _sound(self, final: str, tones: tuple[int, ...]) -> Sound:
         return Sound(1 + INITIALS.index(self.initial), FIRST_FINAL + FINALS.index(final), tones)
+
+
+@cache
+def _final_likeness(a: str, b: str) -> float:
+    a, b = a.removesuffix("h"), b.removesuffix("h")  # which is not heard inside a phrase
+    return 1.0 if a == b else 0.7 * SequenceMatcher(None, a, b).ratio()
+
+
+def likeness(a: Syllable, b: Syllable) -> float:
+    """From 0 to 1, whatever their tones."""
+    initial = 1.0 if a.initial == b.initial else 0.5 * (_PLACES[a.initial] == _PLACES[b.initial])
+    return 0.45 * initial + 0.55 * _final_likeness(a.final, b.final)
 
 
 class Joint(Enum):

@@ -1,6 +1,7 @@
 """Turns a stream of words, and the guide if there is one, into cues that start and end with their speech."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from operator import itemgetter
@@ -46,11 +47,11 @@ class Layout:
         host = None
         for word in words:
             if host and word.roman.startswith(PARTICLE) and self._can_attach(host, word):
-                host = Word(host.characters + word.characters, host.roman + word.roman)
+                host = host.joined(word)
                 continue
             if host:
                 yield host
-            host = Word(word.characters, word.roman.removeprefix(PARTICLE))
+            host = replace(word, roman=word.roman.removeprefix(PARTICLE))
         if host:
             yield host
 

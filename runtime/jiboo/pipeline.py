@@ -1,43 +1,80 @@
 """From a stream of audio to finished cues. Every stage takes and yields a stream, so memory is flat."""
 
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from jiboo import numerals
 from jiboo.cue import Cue
+from jiboo.disfluency import Cleaning
+from jiboo.glossary import Glossary
 from jiboo.layout import Layout
+from jiboo.lines import tidy
 from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
+from jiboo.script import Script
 from jiboo.speech import SpeechDetector
+from jiboo.textfile import some
 from jiboo.timing import Timing
 from jiboo.workers import in_order
 
 if TYPE_CHECKING:
+    from jiboo.ctc.speller import Speller
     from jiboo.translator import Translator
 
 
 class Pipeline:
     """One pipeline serves any number of files. Each model is loaded when it is first needed."""
 
-    def __init__(self, pack: Pack, profile: Profile | None = None) -> None:
+    def __init__(self, pack: Pack, profile: Profile | None = None, glossary: Glossary | None = None) -> None:
         self.pack = pack
         self.profile = profile or Profile.read()
+        self.glossary = glossary
 
     def cues(
-        self, audio: Iterable[Floats], guide: Sequence[GuideCue] = (), frame_rate: Fraction | None = None
+        self,
+        audio: Iterable[Floats],
+        guide: Sequence[GuideCue] = (),
+        frame_rate: Fraction | None = None,
+        script: Script | None = None,
+        note: Callable[[str], None] = lambda _: None,
     ) -> Generator[Cue, None, None]:
-        """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0."""
+        """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0.
+
+        `note` is given each line that the user should see, such as which lines of the script were not
+        spoken. A script for another recording raises `ScriptError` once all the audio has been heard.
+        """
         measured, pairing = _Measured(audio), Pairing(guide)
         spans = self.detector.spans(measured)
         jobs = ((self.recogniser, span, pairing.during(span)) for span in spans)
         with closing(in_order(_recognise, jobs)) as heard:
             words = (word for span_words in heard for word in span_words)
-            spoken = Layout(self.profile, lambda text: self.translator.translate(text)).cues(words, pairing)
+            spoken = self._scripted(words, pairing, script, note) if script else self._cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
+        if self.glossary and (terms := self.recogniser.unreadable_terms):
+            note(f"{self.glossary.path}: these terms need a reading before they can be heard: {some(terms)}")
+
+    def _cleaned(self, words: Iterable[Word], pairing: Pairing) -> Iterator[Cue]:
+        cleaning, layout = Cleaning(), Layout(self.profile, self._translate)
+        return map(cleaning.restored, layout.cues(cleaning.words(numerals.whole(words)), pairing))
+
+    def _scripted(
+        self, words: Iterable[Word], pairing: Pairing, script: Script, note: Callable[[str], None]
+    ) -> Iterator[Cue]:
+        from jiboo.script_timing import ScriptTiming
+
+        written = numerals.whole(ScriptTiming(script, self.speller).words(words, note))
+        layout = Layout(replace(self.profile, comma=""), self._translate)  # a script has its own commas
+        for cue in layout.cues(written, pairing):
+            yield replace(cue, text=tidy(cue.text, self.profile), roman=cue.roman.rstrip(","))
+
+    def _translate(self, text: str) -> str:
+        return self.translator.translate(text, self.glossary)
 
     @cached_property
     def detector(self) -> SpeechDetector:
@@ -47,7 +84,13 @@ class Pipeline:
     def recogniser(self) -> Recogniser:
         from jiboo.ctc import CtcRecogniser
 
-        return CtcRecogniser(self.pack)
+        return CtcRecogniser(self.pack, self.glossary)
+
+    @cached_property
+    def speller(self) -> "Speller":
+        from jiboo.ctc.speller import Speller
+
+        return Speller(self.pack, self.glossary)
 
     @cached_property
     def translator(self) -> "Translator":

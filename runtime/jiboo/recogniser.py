@@ -63,7 +63,7 @@ class Word:
             other,
             characters=self.characters + other.characters,
             roman=self.roman + between + other.roman,
-            written=self.written + other.written,
+            written=self.text + other.text if self.written or other.written else "",
         )
 
     @property
@@ -85,6 +85,7 @@ class Hypothesis:
 class Recogniser(Protocol):
     language: str
     takes_guide: bool
+    unreadable_terms: list[str]  # those of the glossary that it cannot listen for
 
     def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
         """One hypothesis for each span. Uses one core, and may be called from several threads at once."""

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from jiboo import ngram
 from jiboo.errors import PackError
+from jiboo.glossary import Glossary
 from jiboo.ngram import BOUNDARY, START, Ngram, advance
 
 FORMAT_VERSION = 1
 CLAUSE = regex.compile(r"[\p{L}\p{M}\p{N}]+")
+_TERM = "\U0001d5a7"  # a letter that no alphabet has, which holds the place of a glossary's term
 UNKNOWN = BOUNDARY + 1  # the token of every character outside the alphabet; it translates itself
 LONGEST_PHRASE = 4  # in source tokens, so that a phrase fits one integer; longer ones measured no better
 QUESTION = "嗎"
@@ -50,9 +52,14 @@ class Translator:
             raise PackError(f"{path}: cannot be read as a translator ({error})") from error
         self._token = {character: token for token, character in enumerate(self._alphabet)}
 
-    def translate(self, text: str) -> str:
+    def translate(self, text: str, glossary: Glossary | None = None) -> str:
         """Punctuation, spaces and unknown characters stay as they are. Safe to call from several threads."""
-        return CLAUSE.sub(lambda clause: self._clause(clause[0]), text)
+        terms = list(glossary.mandarin(text)) if glossary and _TERM not in text else []
+        for start, end, _ in reversed(terms):
+            text = text[:start] + _TERM + text[end:]
+        text = CLAUSE.sub(lambda clause: self._clause(clause[0]), text)
+        first, *between = text.split(_TERM, len(terms))
+        return first + "".join(term + after for (*_, term), after in zip(terms, between, strict=True))
 
     def _clause(self, clause: str) -> str:
         source = [BOUNDARY, *(self._token.get(character, UNKNOWN) for character in clause), BOUNDARY]

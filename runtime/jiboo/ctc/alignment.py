@@ -24,7 +24,9 @@ def pause_steps(speech: Floats) -> NDArray[np.bool_]:
     """The steps in the middle of each pause that is long enough to end a clause."""
     quiet = silences(speech)
     pauses = np.zeros(len(speech) // FRAMES_PER_STEP, np.bool_)
-    pauses[quiet[quiet[:, 1] - quiet[:, 0] >= _CLAUSE_PAUSE_FRAMES].sum(axis=1) // (2 * FRAMES_PER_STEP)] = True
+    pauses[quiet[quiet[:, 1] - quiet[:, 0] >= _CLAUSE_PAUSE_FRAMES].sum(axis=1) // (2 * FRAMES_PER_STEP)] = (
+        True
+    )
     return pauses
 
 

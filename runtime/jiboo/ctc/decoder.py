@@ -1,6 +1,7 @@
 """From emissions to timed words. A new guide costs only this step."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,15 +13,25 @@ from jiboo import ngram
 from jiboo.ctc.alignment import pause_steps, syllable_frames
 from jiboo.ctc.emissions import Emissions
 from jiboo.ctc.guidance import Guidance, GuideTable
-from jiboo.ctc.lexicon import Lexicon
-from jiboo.ctc.search import CLAUSE_END, Weights, search
+from jiboo.ctc.lexicon import Lexicon, Spelt
+from jiboo.ctc.search import CLAUSE_END, Language, Weights, search
+from jiboo.ctc.terms import Terms
 from jiboo.features import FRAME_MS
-from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis, Word
+from jiboo.glossary import Glossary
+from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis
 
 
 class Decoder:
-    def __init__(self, lexicon: Path, language_model: Path, guide_table: Path, weights: Weights) -> None:
-        self.lexicon = Lexicon(lexicon)
+    def __init__(
+        self,
+        lexicon: Path,
+        language_model: Path,
+        guide_table: Path,
+        weights: Weights,
+        glossary: Glossary | None = None,
+    ) -> None:
+        self.lexicon, self._glossary = Lexicon(lexicon), glossary
+        self.terms = Terms(glossary.terms if glossary else (), self.lexicon)
         with np.load(language_model) as arrays:
             self._model = ngram.from_arrays(arrays)
         self._guide_path = guide_table
@@ -32,32 +43,45 @@ class Decoder:
 
     def links(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> NDArray[Any]:
         """The best path, as records of `search.LINK`."""
-        steps, characters = len(emissions.units), len(self.lexicon.characters)
+        steps, characters = len(emissions.units), len(self.lexicon.characters) + 1  # one for any other
         if guide:
-            guidance = self._guide_table.guidance(guide, start_ms, steps, characters, self.weights.guide_spread)
+            guidance = self._guide_table.guidance(
+                guide, start_ms, steps, characters, self.weights.guide_spread
+            )
         else:
             guidance = Guidance(np.zeros((steps, 0), np.float32), np.zeros((characters, 0), np.float32))
-        pauses, entries = pause_steps(emissions.speech), self.lexicon.entries
-        return search(emissions.units, emissions.tones, pauses, entries, self._model, guidance, self.weights)
+        language = Language(self.terms.entries, self._model, self.terms.arcs(guide), guidance)
+        return search(emissions.units, emissions.tones, pause_steps(emissions.speech), language, self.weights)
 
     def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:
         links = self.links(emissions, start_ms, guide)
-        characters = self.characters(links, emissions, start_ms)
+        characters = iter(self.characters(links, emissions, start_ms))
         words = []
-        for clause in np.split(links["entry"], np.flatnonzero(links["entry"] == CLAUSE_END)):
-            entries = clause[clause != CLAUSE_END].tolist()
-            words += [Word(tuple(characters[a:b]), roman) for a, b, roman in self.lexicon.words(entries)]
-            characters = characters[len(entries) :]
+        for entries in np.split(links["entry"], np.flatnonzero(links["entry"] == CLAUSE_END)):
+            clause: list[Spelt] = []
+            for entry in entries[entries != CLAUSE_END].tolist():
+                spelt = Spelt(next(characters), *self.terms.spelling(entry)[1:])
+                clause.append(spelt if spelt.character.text else _longer(clause.pop(), spelt))
+            words += self.lexicon.words(clause, self._glossary)
         return Hypothesis(tuple(words))
 
     def characters(self, links: NDArray[Any], emissions: Emissions, start_ms: int = 0) -> list[Character]:
         spoken = links[links["entry"] != CLAUSE_END]
         frames = syllable_frames(spoken[["initial_step", "final_step"]].tolist(), emissions.speech)
-        texts = [self.lexicon.characters[index] for index in self.lexicon.entries.character[spoken["entry"]]]
+        texts = [self.terms.spelling(entry)[0] for entry in spoken["entry"].tolist()]
         return [
             Character(text, start_ms + start * FRAME_MS, start_ms + end * FRAME_MS, round(confidence, 2))
-            for text, (start, end), confidence in zip(texts, frames, _confidence(spoken).tolist(), strict=True)
+            for text, (start, end), confidence in zip(
+                texts, frames, _confidence(spoken).tolist(), strict=True
+            )
         ]
+
+
+def _longer(start: Spelt, syllable: Spelt) -> Spelt:
+    """A number or a Latin word with one more of its syllables."""
+    confidence = min(start.character.confidence, syllable.character.confidence)
+    character = replace(start.character, end_ms=syllable.character.end_ms, confidence=confidence)
+    return Spelt(character, 0, f"{start.roman}-{syllable.roman}")
 
 
 def _confidence(links: NDArray[Any]) -> Floats:

@@ -29,5 +29,7 @@ class AcousticModel:
 
     def listen(self, samples: Floats) -> Emissions:
         amplitudes = features.spectrum(features.windows(samples, frames_for(len(samples))))
-        outputs = self._session.run(Emissions._fields, {"mel": features.log_mel(amplitudes, self._bands)[None]})
+        outputs = self._session.run(
+            Emissions._fields, {"mel": features.log_mel(amplitudes, self._bands)[None]}
+        )
         return Emissions(*(output[0] for output in outputs))

@@ -4,16 +4,21 @@ A token is a character in one of its senses: 行 as kiânn and 行 as hâng are 
 one sense (雞 as ke or kue) share a token, and so share its statistics.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jiboo.recogniser import Floats
+from jiboo.glossary import Glossary
+from jiboo.pieces import folded
+from jiboo.recogniser import Character, Floats, Word
 
 LONGEST_WORD = 6
+_TERM_SCORE, _UNKNOWN_SCORE = -8.0, -40.0  # that of a common word, and less than any in the lexicon
 
 
 class Entries(NamedTuple):
@@ -23,6 +28,12 @@ class Entries(NamedTuple):
     token: NDArray[np.int32]
     character: NDArray[np.int32]  # an index into Lexicon.characters
     tones: Floats  # [entries, TONES] the chance of this sound with each tone, given the token
+
+
+class Spelt(NamedTuple):
+    character: Character
+    token: int  # 0 if the lexicon has none for it
+    roman: str
 
 
 class Lexicon:
@@ -36,21 +47,49 @@ class Lexicon:
             self._word_scores: Floats = arrays["word_scores"].astype(np.float32)
         self._words = dict(zip(words, range(len(words)), strict=True))
 
-    def words(self, clause: Sequence[int]) -> Iterator[tuple[int, int, str]]:
-        """Divide a clause of entries into its likeliest words: (start, end, Tâi-lô) for each."""
-        tokens = "".join(chr(self.entries.token[entry]) for entry in clause)
+    @cached_property
+    def index(self) -> dict[str, int]:
+        return {character: number for number, character in enumerate(self.characters)}
+
+    @cached_property
+    def _entries_of(self) -> dict[str, list[int]]:
+        found: dict[str, list[int]] = {}
+        for entry, character in enumerate(self.entries.character.tolist()):
+            found.setdefault(self.characters[character], []).append(entry)
+        return found
+
+    def entries_of(self, character: str) -> Sequence[int]:
+        return self._entries_of.get(character) or self._entries_of.get(folded(character), ())
+
+    def sound(self, entry: int) -> int:
+        """initial * UNITS + final"""
+        return int(self.entries.first.searchsorted(np.int32(entry), side="right")) - 1
+
+    def spelling(self, entry: int) -> tuple[int, str]:
+        """Its token and its Tâi-lô."""
+        return int(self.entries.token[entry]), str(self.romans[entry])
+
+    def words(self, clause: Sequence[Spelt], glossary: Glossary | None = None) -> list[Word]:
+        """Divide a clause into its likeliest words, none of which ends inside a term of the glossary."""
+        tokens = "".join(chr(each.token) for each in clause)
+        found = glossary.find([each.character.text for each in clause]) if glossary else ()
+        terms = {end: (start, term) for start, end, term in found}
+        inside = {at for end, (start, _) in terms.items() for at in range(start + 1, end)}
         best: list[tuple[float, int, bool]] = [(0.0, 0, False)]
         for end in range(1, len(tokens) + 1):
-            choices = []
+            start = terms[end][0] if end in terms else end - 1
+            choices = [(best[start][0] + (_TERM_SCORE if end in terms else _UNKNOWN_SCORE), start, False)]
             for start in range(max(end - LONGEST_WORD, 0), end):
                 if (word := self._words.get(tokens[start:end])) is not None:
                     plain, neutral = self._word_scores[word, :, int(end == len(tokens))].tolist()
                     is_neutral = start > 0 and neutral > plain
                     choices.append((best[start][0] + (neutral if is_neutral else plain), start, is_neutral))
-            best.append(max(choices))
-        ends = [len(tokens)]
-        while ends[-1]:
-            ends.append(best[ends[-1]][1])
-        for end in reversed(ends[:-1]):
+            best.append((-math.inf, 0, False) if end in inside else max(choices))
+        words, end = list[Word](), len(tokens)
+        while end:
             _, start, is_neutral = best[end]
-            yield start, end, "--" * is_neutral + "-".join(self.romans[entry] for entry in clause[start:end])
+            roman = "--" * is_neutral + "-".join(each.roman for each in clause[start:end])
+            word = Word(tuple(each.character for each in clause[start:end]), roman, ends_clause=not words)
+            words.append(terms[end][1].as_word(word) if end in terms and terms[end][0] == start else word)
+            end = start
+        return words[::-1]

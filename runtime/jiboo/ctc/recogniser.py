@@ -6,6 +6,7 @@ from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import AcousticModel
 from jiboo.ctc.search import Weights
 from jiboo.errors import PackError
+from jiboo.glossary import Glossary
 from jiboo.pack import Pack
 from jiboo.recogniser import GuideCue, Hypothesis, Span
 
@@ -15,14 +16,15 @@ KIND = "ctc-onnx"
 class CtcRecogniser:
     takes_guide = True
 
-    def __init__(self, pack: Pack) -> None:
+    def __init__(self, pack: Pack, glossary: Glossary | None = None) -> None:
         component = pack.component("recogniser")
         if component.kind != KIND or not set(component.settings) <= set(Weights._fields):
             raise PackError(f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it")
         self.language = pack.language
         self._model = AcousticModel(pack.path("recogniser"))
-        tables = (pack.path(role) for role in ("lexicon", "language_model", "guide_table"))
-        self._decoder = Decoder(*tables, weights=Weights(**component.settings))
+        tables = pack.path("lexicon"), pack.path("language_model"), pack.path("guide_table")
+        self._decoder = Decoder(*tables, weights=Weights(**component.settings), glossary=glossary)
+        self.unreadable_terms = [term.text for term in self._decoder.terms.unreadable]
 
     def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
         return [

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from jiboo.ctc.guidance import Guidance
 from jiboo.ctc.lexicon import Entries
+from jiboo.ctc.terms import Arcs
 from jiboo.hokkien import FIRST_FINAL, UNITS
 from jiboo.ngram import BOUNDARY, START, Ngram, advance
 from jiboo.recogniser import Floats
@@ -16,6 +17,7 @@ from jiboo.recogniser import Floats
 CLAUSE_END = -1  # in place of an entry
 _NEVER = -1e30
 _SLOTS = 4096  # more than the paths that one step can usefully hold
+_TERM_SOUND = -7.0  # the least log probability of any syllable of a term, so that none is put in unsaid
 
 
 class Weights(NamedTuple):
@@ -30,6 +32,15 @@ class Weights(NamedTuple):
     guide: float = 1.0
     guide_floor: float = 0.15  # the odds left to a character that the guide does not account for
     guide_spread: float = 0.3  # how far, as a share of the line, a clue's pull reaches
+
+
+class Language(NamedTuple):
+    """What may be written, and how likely it is."""
+
+    entries: Entries
+    model: Ngram
+    arcs: Arcs
+    guidance: Guidance
 
 
 # A written syllable, and through `before` all that led to it.
@@ -49,7 +60,7 @@ _PATH = np.dtype(
         ("blank", np.float64),  # the score of its alignments that end in a blank
         ("held", np.float64),  # and of those that end in `unit`
         ("unit", np.int64),  # the last one heard; after an initial, a syllable is half done
-        ("state", np.int64),  # of the language model
+        ("state", np.int64),  # of the language model, or negative inside a term of the glossary
         ("spelling", np.int64),  # a hash of its entries
         ("link", np.int64),
         ("initial_step", np.int64),
@@ -59,15 +70,49 @@ _PATH = np.dtype(
     ]
 )
 _UNWRITTEN = -2
+_PRICE = np.dtype([("step", np.int32), ("tone", np.float32), ("guide", np.float32)])
 
 
-@njit(cache=True, nogil=True)
+class _Room(NamedTuple):
+    beam: Any  # best first
+    paths: Any  # all that the beam can become at one step
+    slots: Any  # a hash table of those
+    prices: Any  # for each entry
+    links: Any
+
+
+# Nothing here allocates, so reference counts are left out, as are the wrappers that Python would call.
+_inner = njit(cache=True, nogil=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+
+@_inner
 def _add(a: float, b: float) -> float:
     high, low = max(a, b), min(a, b)
     return high if high - low > 12 else high + math.log1p(math.exp(low - high))
 
 
-@njit(cache=True, nogil=True)
+@_inner
+def _score(path: Any) -> float:
+    score: float = max(path.blank, path.held)
+    return score
+
+
+@_inner
+def _advance(model: Ngram, state: int, token: int) -> tuple[float, int]:
+    """Compiled once, where `advance` would be compiled into each caller."""
+    return advance(model, state, token)
+
+
+@_inner
+def _branch(paths: Any, count: int, path: Any, blank: float, held: float) -> Any:
+    """A copy of `path` with new scores, ready to be offered."""
+    paths[count] = path
+    new = paths[count]
+    new.blank, new.held = blank, held
+    return new
+
+
+@_inner
 def _offer(paths: Any, count: int, slots: Any, stamp: int) -> int:
     """Merge `paths[count]` with the path that has the same future, or keep it. Returns the new count."""
     new = paths[count]
@@ -75,7 +120,7 @@ def _offer(paths: Any, count: int, slots: Any, stamp: int) -> int:
     while slots[slot, 0] == stamp:
         old = paths[slots[slot, 1]]
         if old.state == new.state and old.unit == new.unit:
-            better = max(new.blank, new.held) > max(old.blank, old.held)
+            better = _score(new) > _score(old)
             if old.spelling == new.spelling:
                 old.blank = new.blank = _add(old.blank, new.blank)
                 old.held = new.held = _add(old.held, new.held)
@@ -89,7 +134,7 @@ def _offer(paths: Any, count: int, slots: Any, stamp: int) -> int:
     return count + 1
 
 
-@njit(cache=True, nogil=True)
+@_inner
 def _guided(guidance: Guidance, step: int, character: int, floor: float) -> float:
     odds, attention = 0.0, 0.0
     for clue in range(guidance.odds.shape[1]):
@@ -98,130 +143,133 @@ def _guided(guidance: Guidance, step: int, character: int, floor: float) -> floa
     return math.log(floor + (1 - floor) * (odds + 1 - attention))
 
 
-@njit(cache=True, nogil=True)
-def _extend(
-    beam: Any,
-    paths: Any,
-    slots: Any,
-    step: int,
-    units: Floats,
-    tones: Floats,
-    entries: Entries,
-    model: Ngram,
-    guidance: Guidance,
-    weights: Weights,
-    pause: bool,
-    priced: Any,
-) -> int:
-    """Fill `paths` with all that the beam, best first, can become at this step. Returns their number."""
-    count, best, heard = 0, _NEVER, units[step]
-    for path in beam:
-        total = _add(path.blank, path.held)
-        between_syllables = not 0 < path.unit < FIRST_FINAL
-        may_end = pause and between_syllables and path.state != START
+@_inner
+def _price(price: Any, entry: int, step: int, tones: Floats, language: Language, floor: float) -> None:
+    """What an entry's tone and the guide say of it at this step, which is the same for every path."""
+    chance = 1e-9
+    for tone in range(tones.shape[1]):
+        chance += language.entries.tones[entry, tone] * tones[step, tone]
+    price.step, price.tone = step, math.log(chance)
+    price.guide = _guided(language.guidance, step, language.entries.character[entry], floor)
 
-        paths[count] = path
-        new = paths[count]
-        new.blank = total + heard[0] - (weights.run_on if pause and path.state != START else 0.0)
-        new.held = path.held + heard[path.unit]
-        best = max(best, new.blank, new.held)
-        count = _offer(paths, count, slots, step)
 
-        if may_end:
-            paths[count] = path
-            new = paths[count]
-            new.sense, new.state = advance(model, path.state, BOUNDARY)
-            new.blank, new.held = total + heard[0] + weights.language * new.sense, _NEVER
-            new.entry, new.unit, new.spelling = CLAUSE_END, 0, path.spelling * 1000003
-            count = _offer(paths, count, slots, step)
-
-        if between_syllables:
-            for initial in range(1, FIRST_FINAL):
-                if total + heard[initial] > best - weights.margin:
-                    paths[count] = path
-                    new = paths[count]
-                    new.blank, new.held = _NEVER, total + heard[initial]
-                    new.unit, new.initial_step = initial, step
-                    best = max(best, new.held)
-                    count = _offer(paths, count, slots, step)
+@_inner
+def _keep_best(paths: Any, count: int, beam: Any, floor: float) -> int:
+    """Fill the beam, by insertion, and return its width."""
+    width = ordinary = 0
+    for index in range(count):
+        path = paths[index]
+        score = _score(path)
+        if score <= floor:
             continue
-
-        for final in range(FIRST_FINAL, UNITS):
-            reached = total + heard[final] + weights.syllable
-            if reached < best - weights.margin:
+        at = width
+        if width == len(beam):
+            at -= 1
+            # A path inside a term gives way to the only one that is not, whatever their scores.
+            if ordinary == 1 and beam[at].state >= 0 and path.state < 0:
                 continue
-            syllable = path.unit * UNITS + final
-            for entry in range(entries.first[syllable], entries.first[syllable + 1]):
-                if priced[entry, 0] != step:  # the same for every path
-                    chance = 1e-9
-                    for tone in range(tones.shape[1]):
-                        chance += entries.tones[entry, tone] * tones[step, tone]
-                    priced[entry, 0], priced[entry, 1] = step, math.log(chance)
-                    priced[entry, 2] = _guided(guidance, step, entries.character[entry], weights.guide_floor)
-                score = reached + weights.tone * priced[entry, 1] + weights.guide * priced[entry, 2]
-                if score < best - weights.margin:
-                    continue
-                sense, state = advance(model, path.state, entries.token[entry])
-                score += weights.language * sense
-                if score > best - weights.margin:
-                    paths[count] = path
-                    new = paths[count]
-                    new.blank, new.held, new.unit, new.state = _NEVER, score, final, state
-                    new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
-                    new.sound = units[path.initial_step, path.unit] + heard[final] + priced[entry, 1]
-                    new.sense = sense + priced[entry, 2]
-                    best = max(best, score)
-                    count = _offer(paths, count, slots, step)
-    return count
+            if score <= _score(beam[at]) and (ordinary or path.state < 0):
+                continue
+            ordinary -= beam[at].state >= 0
+        width, ordinary = at + 1, ordinary + (path.state >= 0)
+        while at and _score(beam[at - 1]) < score:
+            beam[at] = beam[at - 1]
+            at -= 1
+        beam[at] = path
+    return width
 
 
-@njit(cache=True, nogil=True)
+@njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True)
 def _search(
-    units: Floats,
-    tones: Floats,
-    pauses: NDArray[np.bool_],
-    entries: Entries,
-    model: Ngram,
-    guidance: Guidance,
-    weights: Weights,
-    beam: Any,
-    paths: Any,
-    slots: Any,
-    priced: Any,
-    links: Any,
+    units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
 ) -> int:
     """Returns the last link of the best path."""
-    width, linked = 1, 0
-    scores = np.empty(len(paths))
+    beam, paths, slots, prices, links = room
+    entries, model, arcs, _ = language
+    width, linked, boundary = 1, 0, np.int32(BOUNDARY)
     for step in range(len(units)):
-        count = _extend(
-            beam[:width], paths, slots, step, units, tones, entries, model, guidance, weights, pauses[step], priced
-        )
-        for index in range(count):
-            scores[index] = max(paths[index].blank, paths[index].held)
-        width, floor = 0, _NEVER
-        while width < len(beam):  # picking the best each time compiles far quicker than a sort
-            top = 0
-            for index in range(1, count):
-                if scores[index] > scores[top]:
-                    top = index
-            if scores[top] <= floor:
-                break
-            floor, scores[top] = max(floor, scores[top] - weights.margin), _NEVER
-            beam[width] = paths[top]
-            path = beam[width]
-            width += 1
+        # A path inside a term may yet come to nothing, so it never sets the `best` that others must reach.
+        count, best = np.int64(0), _NEVER
+        for index in range(width):
+            path = beam[index]
+            total, in_clause = _add(path.blank, path.held), pauses[step] and path.state != START
+            blank = total + units[step, 0]
+            new = _branch(paths, count, path, blank, path.held + units[step, path.unit])
+            new.blank -= weights.run_on * in_clause
+            if path.state >= 0:
+                best = max(best, _score(new))
+            count = _offer(paths, count, slots, step)
+
+            if not 0 < path.unit < FIRST_FINAL:
+                if in_clause and path.state >= 0:
+                    sense, state = _advance(model, path.state, boundary)
+                    new = _branch(paths, count, path, blank + weights.language * sense, _NEVER)
+                    new.sense, new.state = sense, state
+                    new.entry, new.unit, new.spelling = CLAUSE_END, 0, path.spelling * 1000003
+                    count = _offer(paths, count, slots, step)
+                for initial in range(1, FIRST_FINAL):
+                    score = total + units[step, initial]
+                    if score > best - weights.margin:
+                        new = _branch(paths, count, path, _NEVER, score)
+                        new.unit, new.initial_step = initial, step
+                        count = _offer(paths, count, slots, step)
+                        if path.state >= 0:
+                            best = max(best, score)
+                continue
+
+            for final in range(FIRST_FINAL, UNITS):
+                reached = total + units[step, final] + weights.syllable
+                if reached < best - weights.margin:
+                    continue
+                sound = units[path.initial_step, path.unit] + units[step, final]
+                syllable = path.unit * UNITS + final
+                for entry in range(entries.first[syllable], entries.first[syllable + 1]):
+                    token = entries.token[entry]
+                    if (arcs.source[-1 - token] if token < 0 else 0) != min(path.state, 0):
+                        continue
+                    price = prices[entry]
+                    if price.step != step:
+                        _price(price, entry, step, tones, language, weights.guide_floor)
+                    score = reached + weights.tone * price.tone + weights.guide * price.guide
+                    if score < best - weights.margin or (token < 0 and sound < _TERM_SOUND):
+                        continue
+                    if token < 0:
+                        sense, state = arcs.score[-1 - token], arcs.target[-1 - token]
+                    else:
+                        sense, state = _advance(model, path.state, token)
+                    score += weights.language * sense
+                    if score > best - weights.margin:
+                        new = _branch(paths, count, path, _NEVER, score)
+                        new.unit, new.state = final, state
+                        new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
+                        new.sound, new.sense = sound + price.tone, sense + price.guide
+                        count = _offer(paths, count, slots, step)
+                        if state >= 0:
+                            best = max(best, score)
+
+        width = _keep_best(paths, count, beam, best - weights.margin)
+        for index in range(width):
+            path = beam[index]
             if path.entry != _UNWRITTEN:
                 link = links[linked]
-                link.before, link.entry, link.sound, link.sense = path.link, path.entry, path.sound, path.sense
+                link.before, link.entry, link.sound, link.sense = (
+                    path.link,
+                    path.entry,
+                    path.sound,
+                    path.sense,
+                )
                 link.initial_step, link.final_step = path.initial_step, step
                 path.link, path.entry = linked, _UNWRITTEN
                 linked += 1
+
     best, last = _NEVER, -1
-    for path in beam[:width]:
+    for index in range(width):
+        path = beam[index]
         score = _add(path.blank, path.held)
+        if path.state < 0:
+            continue
         if path.state != START:
-            score += weights.language * advance(model, path.state, BOUNDARY)[0]
+            score += weights.language * _advance(model, path.state, boundary)[0]
         if 0 < path.unit < FIRST_FINAL:
             score -= weights.margin / 2  # it ends in the middle of a syllable
         if score > best:
@@ -230,21 +278,15 @@ def _search(
 
 
 def search(
-    units: Floats,
-    tones: Floats,
-    pauses: NDArray[np.bool_],
-    entries: Entries,
-    model: Ngram,
-    guidance: Guidance,
-    weights: Weights,
+    units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights
 ) -> NDArray[Any]:
     """The best path's links, in order. A clause may end at each step that `pauses` marks."""
-    beam, paths = np.zeros(int(weights.paths), _PATH), np.zeros(_SLOTS // 2, _PATH)
+    beam, prices = np.zeros(int(weights.paths), _PATH), np.zeros(len(language.entries.token), _PRICE)
     beam["held"], beam["state"], beam["link"], beam["entry"] = _NEVER, START, -1, _UNWRITTEN
-    slots, priced = np.full((_SLOTS, 2), -1, np.int32), np.full((len(entries.token), 3), -1, np.float32)
+    prices["step"] = -1
     links = np.empty(len(units) * len(beam), LINK)
-    last = _search(units, np.exp(tones), pauses, entries, model, guidance, weights, beam, paths, slots, priced, links)
-    order = []
+    room = _Room(beam, np.empty(_SLOTS // 2, _PATH), np.full((_SLOTS, 2), -1, np.int32), prices, links)
+    last, order = _search(units, np.exp(tones), pauses, language, weights, room), []
     while last >= 0:
         order.append(last)
         last = links["before"][last]
