@@ -1,5 +1,7 @@
 """Many channels to one, without losing the speech."""
 
+from collections.abc import Iterator, Sequence
+
 import numpy as np
 
 from jiboo.recogniser import SAMPLES_PER_MS, Floats
@@ -45,3 +47,21 @@ class Downmix:
             weights *= _BESIDE_CENTRE
             weights[lead] = 1
         return np.asarray(weights, np.float32)
+
+
+def summed(streams: Sequence[Iterator[Floats]]) -> Iterator[Floats]:
+    """Streams of mono blocks as one, which is as long as the longest."""
+    held = dict.fromkeys(streams, np.empty(0, np.float32))
+    while True:
+        for stream in list(held):
+            while stream in held and not len(held[stream]):
+                if (block := next(stream, None)) is None:
+                    del held[stream]
+                else:
+                    held[stream] = block
+        if not held:
+            return
+        length = min(map(len, held.values()))
+        first, *others = (block[:length] for block in held.values())
+        yield sum(others, first)
+        held = {stream: block[length:] for stream, block in held.items()}

@@ -1,8 +1,8 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
-from collections.abc import Generator, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,9 @@ import numpy as np
 from av.container import InputContainer
 
 from jiboo.clock import TOLERANCE_S, ClockError, PictureClock, Piece, place
-from jiboo.downmix import Downmix
+from jiboo.downmix import Downmix, summed
 from jiboo.errors import MediaError
+from jiboo.feeds import Feed
 from jiboo.recogniser import SAMPLE_RATE, Floats
 
 # FFmpeg chooses a reader by content, and some (hls, dash, concat, image2) open whatever a file names.
@@ -29,42 +30,74 @@ _SHORTFALL_S = 1
 _PIECE_S = 2
 _NTSC_RATES = [Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)]
 _MOST_FRAMES_PER_S = 120
+_STEADY = 0.02  # a camera's clock wanders, and an odd frame is dropped
+_ASIDE = av.stream.Disposition.comment | av.stream.Disposition.visual_impaired
+
+
+@dataclass(frozen=True)
+class Track:
+    """An audio track, as the file describes it."""
+
+    channels: int  # 0 if it cannot be decoded
+    centre: int | None  # the channel that surround sound keeps for dialogue, counted from 1
+    language: str
+    title: str
+    aside: bool  # marked as commentary or audio description
 
 
 @dataclass(frozen=True)
 class Media:
     path: Path
     duration_ms: int | None  # as the file states it, which may be an estimate
-    frame_rate: Fraction | None  # None without a picture
-    track: int  # the audio track that `audio` decodes, counted from 1
-    tracks: int
+    frame_rate: Fraction | None  # None without a picture, or without a steady rate
+    timecode: tuple[str, Fraction] | None  # the first frame's label, and the rate at which labels go on
+    has_picture: bool
+    tracks: tuple[Track, ...]
+    feeds: tuple[Feed, ...]  # what `audio` decodes: at first, the file's default track
 
     @classmethod
     def open(cls, path: Path) -> Self:
         with _container(path) as container:
-            tracks = [stream.index for stream in container.streams.audio]
-            if not tracks:
+            streams = list(container.streams.audio)
+            if not streams:
                 raise MediaError(f"{path}: has no audio track")
             best = container.streams.best("audio")
             picture = _picture(container)
             return cls(
                 path,
                 container.duration * 1000 // av.time_base if container.duration else None,
-                None if picture is None else _frame_rate(picture),
-                1 if best is None else tracks.index(best.index) + 1,
-                len(tracks),
+                None if picture is None else _steady_rate(picture),
+                None if picture is None else _timecode(container, picture),
+                picture is not None,
+                tuple(map(_track, streams)),
+                (Feed(1 if best is None else streams.index(best) + 1),),
             )
+
+    def using(self, feeds: Sequence[Feed]) -> Self:
+        for track, channel in feeds:
+            if track > len(self.tracks):
+                raise MediaError(f"{self.path}: has no audio track {track}; it has {len(self.tracks)}")
+            if (channel or 0) > (channels := self.tracks[track - 1].channels):
+                raise MediaError(f"{self.path}: track {track} has no channel {channel}; it has {channels}")
+        return replace(self, feeds=tuple(feeds))
 
     def audio(self) -> Generator[Floats, None, None]:
         """Consecutive 16 kHz blocks. The first sample is at the picture's first frame."""
+        with ExitStack() as stack:
+            yield from summed([stack.enter_context(closing(self._feed(feed))) for feed in self.feeds])
+
+    def _feed(self, feed: Feed) -> Generator[Floats, None, None]:
         with _container(self.path) as container:
-            stream = container.streams.audio[self.track - 1]
+            stream = container.streams.audio[feed.track - 1]
             if stream.codec_context is None:
                 raise MediaError(f"{self.path}: its audio is in a codec that Jiboo cannot decode")
             picture = _picture(container)
-            origin_s = None if picture is None else _seconds(picture.start_time, picture)
+            if picture is None and len(container.streams.audio) > 1:  # all tracks then share one clock
+                origin_s: float | None = (container.start_time or 0) / av.time_base
+            else:
+                origin_s = None if picture is None else _seconds(picture.start_time, picture)
             clock = None if origin_s is None else PictureClock(origin_s)
-            yield from place(_pieces(self._frames(container, stream, clock)), clock)
+            yield from place(_pieces(self._frames(container, stream, clock), feed.channel), clock)
 
     def _frames(
         self, container: InputContainer, stream: av.AudioStream, clock: PictureClock | None
@@ -88,9 +121,8 @@ class Media:
     def _check_length(self, container: InputContainer, stream: av.AudioStream, reached_s: float) -> None:
         kind = container.format.name.split(",")[0]
         stated_s = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
-        if kind == "avi" and (
-            picture := _picture(container)
-        ):  # FFmpeg scales its durations to the file's size
+        # FFmpeg scales an AVI's durations to the file's size.
+        if kind == "avi" and (picture := _picture(container)):
             stated_s = _seconds(picture.frames, picture) or 0
         if kind not in _LENGTH_RECORDED or reached_s > stated_s - _SHORTFALL_S:
             return
@@ -170,26 +202,75 @@ def _frame_rate(stream: av.VideoStream) -> Fraction | None:
     return None
 
 
-class _Converter:
-    """Gathers frames of one format, so that resampling and mixing cost one call for many of them."""
+def _steady_rate(stream: av.VideoStream) -> Fraction | None:
+    """None if it varies: such frames lie on no grid to which cues could be snapped."""
+    rate, average = _frame_rate(stream), stream.average_rate
+    if not (rate and average):
+        return rate
+    mean = average.numerator / average.denominator
+    for steady in (rate, rate / 2):  # an interlaced picture may state its rate of fields
+        if abs(mean / steady - 1) < _STEADY:
+            return steady
+    return rate if abs(mean / rate / 2 - 1) < _STEADY else None
+
+
+def _timecode(container: InputContainer, picture: av.VideoStream) -> tuple[str, Fraction] | None:
+    """MOV and MP4 keep it in a track of its own, MXF and AVI in the header, and Matroska in a tag."""
+    rate = _steady_rate(picture) or _frame_rate(picture)
+    for tags in (picture.metadata, container.metadata, *(each.metadata for each in container.streams.data)):
+        if rate and (label := tags.get("timecode") or tags.get("TIMECODE")):
+            return label, rate
+    return None
+
+
+def _track(stream: av.AudioStream) -> Track:
+    layout = stream.codec_context and stream.codec_context.layout
+    tags = {key.lower(): value for key, value in stream.metadata.items()}
+    return Track(
+        layout.nb_channels if layout else 0,
+        _centre(layout) if layout else None,
+        stream.language or "",
+        tags.get("title") or tags.get("name") or tags.get("handler_name", ""),
+        bool(stream.disposition & _ASIDE),
+    )
+
+
+def _centre(layout: av.AudioLayout) -> int | None:
+    names = [channel.name for channel in layout.channels]
+    return names.index("FC") + 1 if "FC" in names else None
+
+
+class Resampler:
+    """Gathers frames of one format, so that resampling costs one call for many of them."""
 
     def __init__(self, first: av.AudioFrame) -> None:
         self.queue = av.AudioFifo()
         self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
         self._channels = first.layout.nb_channels
-        names = [channel.name for channel in first.layout.channels]
-        self._downmix = Downmix(centre=names.index("FC") if "FC" in names else None)
 
     def take(self, last: bool) -> Floats:
+        """A column for each channel."""
         gathered = self.queue.read()
         frames = [] if gathered is None else self._resampler.resample(gathered)
         if last:
             frames += self._resampler.resample(None)
         samples = np.concatenate([np.empty(0, np.float32), *(frame.to_ndarray()[0] for frame in frames)])
-        return self._downmix(samples.reshape(-1, self._channels))
+        return samples.reshape(-1, self._channels)
 
 
-def _pieces(frames: Iterator[av.AudioFrame]) -> Iterator[Piece]:
+class _Converter(Resampler):
+    def __init__(self, first: av.AudioFrame, channel: int | None) -> None:
+        super().__init__(first)
+        centre = _centre(first.layout)
+        self._downmix = Downmix(centre=centre and centre - 1)
+        # A broadcast in two languages may go to mono for its advertisements.
+        self._kept = slice(channel - 1, channel) if channel and channel <= self._channels else slice(None)
+
+    def take(self, last: bool) -> Floats:
+        return self._downmix(super().take(last)[:, self._kept])
+
+
+def _pieces(frames: Iterator[av.AudioFrame], channel: int | None) -> Iterator[Piece]:
     """Runs of frames whose timestamps follow on. This loop runs 170,000 times for an hour of AAC."""
     converter, form = None, None
     start_s = end_s = tick_s = 0.0
@@ -204,7 +285,7 @@ def _pieces(frames: Iterator[av.AudioFrame]) -> Iterator[Piece]:
             if converter is not None:
                 yield Piece(start_s, converter.take(last=changed))
             if converter is None or changed:
-                converter, form = _Converter(frame), frame_form
+                converter, form = _Converter(frame, channel), frame_form
             start_s = end_s = time_s
         frame.pts = None  # the queue would reject the least jitter
         converter.queue.write(frame)
