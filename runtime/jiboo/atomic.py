@@ -38,6 +38,20 @@ def write_all(files: Mapping[Path, bytes]) -> None:
             _discard(temporary)
 
 
+@contextmanager
+def staged(path: Path) -> Iterator[Path]:
+    """A temporary file for another program to write, which becomes `path` if the block ends well."""
+    temporary = _temporary(path.parent)
+    try:
+        with _writing(path):
+            yield temporary
+            with temporary.open("r+b") as file:
+                os.fsync(file.fileno())
+            temporary.replace(path)
+    finally:
+        _discard(temporary)
+
+
 def remove(path: Path) -> None:
     with _writing(path):
         path.unlink(missing_ok=True)

@@ -1,0 +1,34 @@
+"""What muxing and burn-in share. Nothing heavy is imported here, since every folder run asks `is_output`."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from jiboo.errors import OutputError
+
+Kind: TypeAlias = Literal["mux", "burn"]
+OnProgress: TypeAlias = Callable[[float], None]  # given the share that is done, from 0 to 1
+
+_OUTPUT_NAME = re.compile(r".*\.nan-zh\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
+
+
+class VideoError(OutputError):
+    """A video with subtitles cannot be made."""
+
+
+@dataclass(frozen=True)
+class Video:
+    path: Path
+    written: bool  # False if the file was already up to date
+    notes: tuple[str, ...] = ()  # a line for each of the source's tracks that was converted or left out
+
+
+def output_path(stem: Path, kind: Kind, suffix: str) -> Path:
+    return stem.with_name(f"{stem.name}.nan-zh.{kind}{suffix}")
+
+
+def is_output(path: Path) -> bool:
+    """Whether a file is named as Jiboo names its muxed and burned videos, which are no sources."""
+    return _OUTPUT_NAME.fullmatch(path.name) is not None

@@ -1,0 +1,106 @@
+"""The script and fonts from which libass draws: every run of text names its font, and every line fits."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+from jiboo.captions import STYLES, Caption, Line, View
+from jiboo.document import Document
+from jiboo.formats import ass
+from jiboo.lines import cuts
+from jiboo.video.fonts import ASCENT, DESCENT, Face, Fonts, graphemes
+
+SCRIPT, FONT_FOLDER = "cues.ass", "fonts"
+
+_EVENT = re.compile(r"^(Dialogue:(?:[^,]*,){9}).*", re.M)
+_HEIGHT = 1080  # of the canvas, which libass scales to the picture
+_EM = 0.06 * _HEIGHT
+_MARGIN = 0.05 * _HEIGHT
+_SAFE_WIDTH = 0.9
+_LINE_EMS = 16  # a full line must fit a narrow picture too
+_LINE_HEIGHT = ASCENT + DESCENT
+_CLEARANCE = 0.15  # ems between our text and the picture's own
+_LEAST_SQUEEZE = 0.8  # a line that would have to be smaller than this is broken instead
+
+
+class _Row(NamedTuple):
+    kind: str
+    text: str
+    em: float
+
+
+def overlay(
+    document: Document, view: View, aspect: float, taken: tuple[float, float] | None, fonts: Fonts
+) -> dict[str, bytes]:
+    """The files, by name. `taken` is a band to keep clear of, in fractions of the height."""
+    width = _HEIGHT * aspect
+    em = min(_EM, _SAFE_WIDTH * width / _LINE_EMS)
+    top, bottom = _room(taken, em)
+    setter = _Setter(fonts, em, _SAFE_WIDTH * width, max(bottom - top, em), {})
+    look = ass.Look(round(width), _HEIGHT, _family(0), em * _LINE_HEIGHT, math.ceil(_HEIGHT - bottom))
+    script = _with_texts(ass.render(document, view, look), map(setter.text, view.captions(document)))
+    faces = {f"{FONT_FOLDER}/{family}.otf": face.renamed(family) for face, family in setter.families.items()}
+    return {SCRIPT: script.encode(), **faces}
+
+
+def _with_texts(script: str, texts: Iterator[str]) -> str:
+    return _EVENT.sub(lambda event: event[1] + next(texts), script)
+
+
+def _room(taken: tuple[float, float] | None, em: float) -> tuple[float, float]:
+    """Hokkien goes just above Mandarin that is low in the picture, and otherwise in its usual place."""
+    top, bottom = _MARGIN, _HEIGHT - _MARGIN
+    if taken is None:
+        return top, bottom
+    above, below = taken[0] * _HEIGHT - _CLEARANCE * em, taken[1] * _HEIGHT + _CLEARANCE * em
+    return (top, min(above, bottom)) if above - top >= bottom - below else (below, bottom)
+
+
+def _family(number: int) -> str:
+    return f"JibooFace{number}"
+
+
+@dataclass
+class _Setter:
+    fonts: Fonts
+    em: float
+    width: float
+    height: float
+    families: dict[Face, str]
+
+    def text(self, caption: Caption) -> str:
+        em = self.em
+        while True:
+            rows = [row for line in caption.lines for row in self._rows(line, em)]
+            if sum(row.em for row in rows) * _LINE_HEIGHT <= self.height:
+                return ass.LINE_BREAK.join(map(self._tagged, rows))
+            em *= _LEAST_SQUEEZE
+
+    def _ems(self, text: str) -> float:
+        return sum(self.fonts.glyph(grapheme).advance for grapheme in graphemes(text))
+
+    def _rows(self, line: Line, em: float) -> Iterator[_Row]:
+        em *= STYLES[line.kind].size
+        excess = self._ems(line.text) * em / self.width
+        for part in self._parts(line.text, 1 if excess * _LEAST_SQUEEZE <= 1 else math.ceil(excess)):
+            yield _Row(line.kind, part, min(em, self.width / (self._ems(part) or 1)))
+
+    def _parts(self, text: str, count: int) -> Iterator[str]:
+        """About so many, of about equal width."""
+        share, start, done, reached = self._ems(text) / count, 0, 0, 0.0
+        for before, stop in pairwise([0, *(at for at, _ in cuts(text))] if count > 1 else []):
+            reached += self._ems(text[before:stop])
+            if reached >= (done + 1) * share:
+                yield text[start:stop].strip()
+                start, done = stop, int(reached // share)
+        yield text[start:].strip()
+
+    def _tagged(self, row: _Row) -> str:
+        tagged = rf"{{\r{row.kind.title()}\fs{row.em * _LINE_HEIGHT:.1f}}}"
+        for face, run in groupby(graphemes(row.text), lambda grapheme: self.fonts.glyph(grapheme).face):
+            family = self.families.setdefault(face, _family(len(self.families)))
+            tagged += rf"{{\fn{family}}}{''.join(run).translate(ass._ESCAPES)}"
+        return tagged

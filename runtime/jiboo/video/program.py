@@ -1,0 +1,105 @@
+"""The ffmpeg program: finding one that can do the job, and running it."""
+
+import re
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Self
+
+from jiboo.video import VideoError
+
+_OLDEST_LIBAVFORMAT = (59, 27)  # of FFmpeg 5.1
+_ADVICE = 'run "pip install imageio-ffmpeg", or put a full build of FFmpeg 5.1 or later on PATH'
+_LINE_PREFIX = re.compile(r"^(?:\[[^]]* @ [^]]*\] ?)+")
+# FFmpeg exits with 0 after these, although its output is incomplete.
+_INCOMPLETE = re.compile(r"Error (?:writing trailer|closing file)|partial file|File ended prematurely")
+_SYSTEM_CAUSE = re.compile(r"No space left on device|Disk quota exceeded|File too large|Input/output error")
+
+
+class FFmpegError(Exception):
+    """The cause, in one line."""
+
+
+@dataclass(frozen=True)
+class FFmpeg:
+    path: Path
+
+    @classmethod
+    def find(cls, libraries: Sequence[str] = ()) -> Self:
+        """The one on PATH, or else imageio-ffmpeg's, if it was built with these libraries."""
+        faults = []
+        for path in _candidates():
+            if not (fault := _fault(path, tuple(libraries))):
+                return cls(path)
+            faults.append(f"{path} {fault}")
+        raise VideoError(
+            f"{faults[0] if faults else 'writing video needs ffmpeg, and there is none'}; {_ADVICE}"
+        )
+
+    def run(
+        self, arguments: Sequence[str], folder: Path, watch: Callable[[str, int], None] | None = None
+    ) -> str:
+        """Run in `folder`, and return the log. `watch` is given FFmpeg's counters, such as "frame"."""
+        options = ["-nostdin", "-hide_banner", "-nostats", "-y", "-v", "error", "-progress", "pipe:1"]
+        # Damaged video logs without end, which would fill a pipe and stall FFmpeg.
+        with tempfile.TemporaryFile() as errors:
+            with subprocess.Popen(
+                [self.path, *options, *arguments],
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+            ) as process:
+                try:
+                    for line in process.stdout or ():
+                        name, _, value = line.strip().partition(b"=")
+                        if watch and value.isdigit():
+                            watch(name.decode(), int(value))
+                except BaseException:
+                    process.kill()
+                    process.wait()  # on Windows its files cannot be removed until it has gone
+                    raise
+            errors.seek(0)
+            log = errors.read().decode(errors="replace")
+        if process.returncode or _INCOMPLETE.search(log):
+            raise FFmpegError(_cause(log, process.returncode))
+        return log
+
+
+def _candidates() -> Iterator[Path]:
+    if on_path := shutil.which("ffmpeg"):
+        yield Path(on_path).absolute()
+    with suppress(ImportError, RuntimeError):
+        import imageio_ffmpeg
+
+        if packaged := shutil.which(imageio_ffmpeg.get_ffmpeg_exe()):
+            yield Path(packaged).absolute()
+
+
+@cache
+def _fault(path: Path, libraries: tuple[str, ...]) -> str | None:
+    try:
+        about = subprocess.run([path, "-version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
+    except OSError as error:
+        return f"cannot be run ({error.strerror})"
+    if not (version := re.search(rb"libavformat +(\d+)\. *(\d+)", about)):
+        return "does not work"
+    if tuple(map(int, version.groups())) < _OLDEST_LIBAVFORMAT:
+        return "is too old"
+    missing = [name for name in libraries if f"--enable-{name}".encode() not in about.split()]
+    return f"was built without {' and '.join(missing)}, which burn-in needs" if missing else None
+
+
+def _cause(log: str, status: int) -> str:
+    if system := _SYSTEM_CAUSE.search(log):
+        return system[0]
+    lines = [_LINE_PREFIX.sub("", line).strip() for line in log.splitlines() if line.strip()]
+    if status < 0 or not lines:
+        return f"it was stopped by signal {-status}" if status < 0 else f"it exited with status {status}"
+    # A damaged source logs harmless errors throughout, so only the end says what stopped it.
+    return "; ".join(dict.fromkeys([line for line in lines if _INCOMPLETE.search(line)][:1] or lines[-3:]))
