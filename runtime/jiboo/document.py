@@ -3,16 +3,27 @@
 import hashlib
 import json
 from dataclasses import asdict, dataclass, field
+from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from jiboo.cue import Cue
 from jiboo.errors import OutputError
+from jiboo.profile import Profile
 from jiboo.recogniser import Character
+from jiboo.timecode import Timecode, frame_rate
 
 FORMAT_VERSION = 1
 
 T = TypeVar("T")
+
+_UNCHECKED = ("checksum", "outputs")
+_FIELDS = {"version", "source", "pack", "guide", "settings", "edited", "replaced", "cues", *_UNCHECKED}
+_CUE_FIELDS = {
+    *("id", "start_ms", "end_ms", "text", "roman", "translation", "verbatim_text", "verbatim_roman"),
+    *("confidence", "from_guide", "edited", "needs_review", "broken_rules", "characters"),
+}
 
 
 @dataclass(frozen=True)
@@ -25,6 +36,9 @@ class Source:
     frame_rate: str | None  # an exact fraction
     track: int
     tracks: int
+    timecode: Timecode | None = None  # of the first frame
+    burned_region: tuple[float, float] | None = None  # Mandarin in the picture: top and bottom, from 0 to 1
+    cuts_ms: tuple[int, ...] = ()  # the shot changes near cues' edges
 
 
 @dataclass(frozen=True)
@@ -40,6 +54,7 @@ class Entry:
     id: int
     cue: Cue
     edited: bool = False
+    added: dict[str, Any] = field(default_factory=dict)  # fields that are not ours
 
 
 @dataclass(frozen=True)
@@ -49,81 +64,138 @@ class Document:
     pack: Origin | None = None
     guide: Origin | None = None
     settings: dict[str, Any] = field(default_factory=dict)
-    outputs: dict[str, str] = field(default_factory=dict)  # by format, the hash of the file as written
+    outputs: dict[str, Any] = field(default_factory=dict)  # what `outputs` records of each file written
     edited: bool = False  # whether anything differs from what recognition gave
+    replaced: tuple[Entry, ...] = ()  # what edits changed or deleted, as it was before
+    added: dict[str, Any] = field(default_factory=dict)  # fields that are not ours
 
     @property
     def cues(self) -> list[Cue]:
         return [entry.cue for entry in self.entries]
 
+    @cached_property
+    def profile(self) -> Profile:
+        """The house style that the cues were made to."""
+        return Profile.from_settings(_get(self.settings, "profile", dict, {}))
+
+    @cached_property
+    def frame_rate(self) -> Fraction | None:
+        return frame_rate(self.source.frame_rate) if self.source and self.source.frame_rate else None
+
+    @property
+    def timecode(self) -> Timecode | None:
+        """Of the first frame, if there is a picture."""
+        if self.source and self.source.timecode:
+            return self.source.timecode
+        return Timecode(0, self.frame_rate) if self.frame_rate else None
+
+    @cached_property
+    def memo(self) -> dict[object, Any]:
+        """For work that several formats share."""
+        return {}
+
     @classmethod
-    def open(cls, path: Path | str) -> Self:
+    def open(cls, path: Path | str, *, with_cues: bool = True) -> Self:
         try:
             fields = json.loads(Path(path).read_bytes())
             if _get(fields, "version", int) > FORMAT_VERSION:
                 raise OutputError(
                     f"{path}: is in format version {fields['version']}, from a newer release; upgrade Jiboo"
                 )
-            entries = tuple(_entry(cue, n) for n, cue in enumerate(_get(fields, "cues", list), 1))
-            return cls(
+            if not with_cues:
+                fields |= {"cues": [], "replaced": []}
+            entries = _entries(_get(fields, "cues", list))
+            document = cls(
                 entries,
-                _record(Source, fields.get("source")),
-                _record(Origin, fields.get("pack")),
-                _record(Origin, fields.get("guide")),
+                _source(fields.get("source")),
+                _origin(fields.get("pack")),
+                _origin(fields.get("guide")),
                 _get(fields, "settings", dict, {}),
                 _get(fields, "outputs", dict, {}),
                 _get(fields, "edited", bool, False)
                 or any(entry.edited for entry in entries)
                 or fields.get("checksum") != _checksum(fields),
+                tuple(_entry(cue, n) for n, cue in enumerate(_get(fields, "replaced", list, []), 1)),
+                {name: value for name, value in fields.items() if name not in _FIELDS},
             )
+            _ = document.profile, document.frame_rate
+            return document
         except OSError as error:
             raise OutputError(f"{path}: cannot be read ({error.strerror})") from error
         except (ValueError, RecursionError) as error:
             raise OutputError(f"{path}: is damaged ({error}); mend it or move it away") from error
 
     def to_bytes(self) -> bytes:
-        origins = {"source": self.source, "pack": self.pack, "guide": self.guide}
         fields = {
             "version": FORMAT_VERSION,
-            **{name: origin and asdict(origin) for name, origin in origins.items()},
+            "source": self.source and _source_fields(self.source),
+            "pack": self.pack and asdict(self.pack),
+            "guide": self.guide and asdict(self.guide),
             "settings": self.settings,
-            "outputs": self.outputs,
             "edited": self.edited,
+            **self.added,
             "cues": [_cue_fields(entry) for entry in self.entries],
+            **({"replaced": [_cue_fields(entry) for entry in self.replaced]} if self.replaced else {}),
         }
-        return _dump({**fields, "checksum": _checksum(fields)})
+        # An edited document is protected already, and a long one takes a while to sum.
+        return _dump(
+            {**fields, "checksum": None if self.edited else _checksum(fields), "outputs": self.outputs}
+        )
 
 
-def with_outputs(document: bytes, outputs: dict[str, str]) -> bytes:
-    """A stored document with new `outputs`, and all else kept, even fields that someone added."""
-    return _dump({**json.loads(document), "outputs": outputs})
+def with_outputs(document: bytes, outputs: dict[str, Any]) -> bytes:
+    """A stored document with new `outputs`, and all else as it is."""
+    head, found, tail = document.rpartition(b'\n  "outputs": ')
+    if found and tail.count(b"\n") == 2 and tail.endswith(b"}\n}\n"):  # as we laid it out
+        return head + found + _bytes(_line(outputs)) + b"\n}\n"
+    fields = json.loads(document)
+    fields.pop("outputs", None)
+    return _dump({**fields, "outputs": outputs})
 
 
 def _checksum(fields: dict[str, Any]) -> str:
-    content = {name: value for name, value in fields.items() if name not in ("checksum", "outputs")}
-    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()
+    content = {name: value for name, value in fields.items() if name not in _UNCHECKED}
+    return hashlib.sha256(json.dumps(content, sort_keys=True, check_circular=False).encode()).hexdigest()
+
+
+_line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def _dump(fields: dict[str, Any]) -> bytes:
     """A line for each cue, which suits grep, diff and a text editor."""
-    line = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
-    head = "".join(f"  {line(name)}: {line(value)},\n" for name, value in fields.items() if name != "cues")
-    cues = ",".join(f"\n    {line(cue)}" for cue in fields["cues"])
+
+    def member(name: str, value: Any) -> str:
+        if name in ("cues", "replaced"):
+            return f'  "{name}": [' + ",".join(f"\n    {_line(cue)}" for cue in value) + "\n  ]"
+        return f"  {_line(name)}: {_line(value)}"
+
+    return _bytes("{\n" + ",\n".join(member(name, value) for name, value in fields.items()) + "\n}\n")
+
+
+def _bytes(text: str) -> bytes:
     # A file name that is not Unicode holds lone surrogates, and Python's escape for those is also JSON's.
-    return f'{{\n{head}  "cues": [{cues}\n  ]\n}}\n'.encode(errors="backslashreplace")
+    return text.encode(errors="backslashreplace")
+
+
+def _source_fields(source: Source) -> dict[str, Any]:
+    start = source.timecode
+    return vars(source) | {"timecode": start and {"start": str(start), "rate": str(start.rate)}}
 
 
 def _cue_fields(entry: Entry) -> dict[str, Any]:
     cue = entry.cue
+    verbatim = {"verbatim_text": cue.verbatim_text, "verbatim_roman": cue.verbatim_roman}
     return {
         "id": entry.id,
         **_timed_fields(cue),
         "roman": cue.roman,
         "translation": cue.translation,
+        **(verbatim if cue.verbatim_text else {}),
         "from_guide": cue.from_guide,
         "edited": entry.edited,
         "needs_review": cue.needs_review,
         "broken_rules": cue.broken_rules,
+        **entry.added,
         "characters": [_timed_fields(character) for character in cue.characters],
     }
 
@@ -133,7 +205,7 @@ def _timed_fields(timed: Cue | Character) -> dict[str, Any]:
         "start_ms": int(timed.start_ms),
         "end_ms": int(timed.end_ms),
         "text": timed.text,
-        "confidence": round(float(timed.confidence), 3),
+        "confidence": round(timed.confidence * 1000) / 1000,
     }
 
 
@@ -148,17 +220,64 @@ def _get(fields: Any, name: str, kind: type[T], default: T | None = None) -> T:
     return value
 
 
-def _record(kind: type[T], fields: Any) -> T | None:
+def _list(fields: Any, name: str, *kinds: type[T]) -> tuple[T, ...]:
+    values = tuple(_get(fields, name, list, []))
+    if not all(isinstance(value, kinds) for value in values):
+        raise ValueError(f'"{name}" holds a value of the wrong type')
+    return values
+
+
+def _origin(fields: Any) -> Origin | None:
+    return None if fields is None else Origin(_get(fields, "name", str), _get(fields, "sha256", str))
+
+
+def _source(fields: Any) -> Source | None:
     if fields is None:
         return None
-    return kind(**{name: _get(fields, name, type_) for name, type_ in kind.__annotations__.items()})
+    path, start = _get(fields, "path", str), fields.get("timecode")
+    region: tuple[float, ...] = (
+        _list(fields, "burned_region", float, int) if fields.get("burned_region") else ()
+    )
+    if len(region) not in (0, 2):
+        raise ValueError('"burned_region" must be a top and a bottom')
+    return Source(
+        path,
+        _get(fields, "sha256", str),
+        _get(fields, "size", int),
+        _get(fields, "modified_ns", int),
+        _get(fields, "duration_ms", int),
+        None if fields.get("frame_rate") is None else _get(fields, "frame_rate", str),
+        _get(fields, "track", int),
+        _get(fields, "tracks", int),
+        Timecode.parse(_get(start, "start", str), frame_rate(_get(start, "rate", str))) if start else None,
+        (region[0], region[1]) if region else None,
+        _list(fields, "cuts_ms", int),
+    )
 
 
 def _timed(fields: Any) -> Character:
-    start_ms, end_ms = _get(fields, "start_ms", int), _get(fields, "end_ms", int)
+    match fields:  # the usual case, for which a long programme cannot wait
+        case {"text": str(text), "start_ms": int(start_ms), "end_ms": int(end_ms), "confidence": float(sure)}:
+            pass
+        case _:
+            start_ms, end_ms = _get(fields, "start_ms", int), _get(fields, "end_ms", int)
+            text, sure = None, _get(fields, "confidence", float, 1.0)
     if not 0 <= start_ms <= end_ms:
         raise ValueError(f"it runs from {start_ms} to {end_ms} ms")
-    return Character(_get(fields, "text", str), start_ms, end_ms, _get(fields, "confidence", float, 1.0))
+    if not 0 <= sure <= 1:
+        raise ValueError('"confidence" must be from 0 to 1')
+    return Character(text or _get(fields, "text", str), start_ms, end_ms, sure)
+
+
+def _entries(cues: list[Any]) -> tuple[Entry, ...]:
+    """A cue that someone copied, or wrote without an id, gets one of its own."""
+    entries = [_entry(cue, number) for number, cue in enumerate(cues, 1)]
+    last, seen = max((entry.id for entry in entries), default=0), set()
+    for at, entry in enumerate(entries):
+        if entry.id in seen or entry.id < 0:
+            entries[at] = Entry(last := max(last, 0) + 1, entry.cue, entry.edited, entry.added)
+        seen.add(entry.id)
+    return tuple(entries)
 
 
 def _entry(fields: Any, number: int) -> Entry:
@@ -173,8 +292,11 @@ def _entry(fields: Any, number: int) -> Entry:
             confidence=whole.confidence,
             characters=tuple(map(_timed, _get(fields, "characters", list, []))),
             from_guide=_get(fields, "from_guide", bool, False),
-            broken_rules=tuple(_get(fields, "broken_rules", list, [])),
+            broken_rules=_list(fields, "broken_rules", str),
+            verbatim_text=_get(fields, "verbatim_text", str, ""),
+            verbatim_roman=_get(fields, "verbatim_roman", str, ""),
         )
-        return Entry(_get(fields, "id", int, number), cue, _get(fields, "edited", bool, False))
+        added = {name: value for name, value in fields.items() if name not in _CUE_FIELDS}
+        return Entry(_get(fields, "id", int, -1), cue, _get(fields, "edited", bool, False), added)
     except ValueError as error:
         raise ValueError(f"cue {number}: {error}") from error

@@ -1,12 +1,13 @@
 """One line of text: how wide it is, how it is punctuated and where it may be cut."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import pairwise
 
 import regex
 
+from jiboo.hokkien import parse_roman
 from jiboo.profile import Profile
 
 _GRAPHEME = regex.compile(r"\X")
@@ -19,15 +20,27 @@ _LEADING = regex.compile(r"(?:[\p{Ps}\p{Pi}\p{Sc}].*|(?<=\s)[^\s\p{Pe}\p{Pf}\p{T
 _CLAUSE_END = regex.compile(r"[\s\p{Term}…—]")
 # Full-width marks carry their own white space.
 _NEEDLESS_SPACE = regex.compile(r"(?<=[，、；：？！。]) | (?=[\p{Pe}\p{Pf}，、；：？！。])")
+_HAN = regex.compile(r"\p{Han}")
+_FOREIGN_MARK = regex.compile(r'[.,?!:;"“⋯‧．]')
+_DOTS = regex.compile(r"[.‧．]{3,}|⋯+")
+_QUOTED = regex.compile(r'["“]([^"“”]*)["”]')
+# Only beside a Han character: 3.5, 1,000 and 10:30 keep their marks.
+_HALF_WIDTH = regex.compile(r"(?<=\p{Han})(?:[,?!:;]+|\.(?![A-Za-z\d]))|[,?!:;]+(?= ?\p{Han})")
+_FULL_WIDTH = str.maketrans(",?!:;.", "，？！：；。")
+_SPEAKER_DASHES = tuple("-－–—‐")
+_MID_CLAUSE_COLUMNS = 16  # lines may differ by this much for the sake of a break between clauses
+_LONGEST_FITTED = 400  # characters; no profile has room for more
 
 
 @lru_cache(maxsize=4096)
 def columns(text: str) -> int:
     """Display width, two for each full-width character."""
-    return sum(_grapheme_columns(grapheme[0]) for grapheme in _GRAPHEME.findall(text))
+    return sum(map(_grapheme_columns, _GRAPHEME.findall(text)))
 
 
-def _grapheme_columns(base: str) -> int:
+@lru_cache(maxsize=16384)
+def _grapheme_columns(grapheme: str) -> int:
+    base = grapheme[0]
     category, width = unicodedata.category(base), unicodedata.east_asian_width(base)
     if category in ("Mn", "Me", "Cf"):
         return 0
@@ -41,6 +54,9 @@ def has_words(text: str) -> bool:
 
 def tidy(text: str, profile: Profile) -> str:
     """The text on one line, without the marks that the profile forbids. No word changes."""
+    if profile.full_width_marks and _FOREIGN_MARK.search(text) and _HAN.search(text):
+        text = _HALF_WIDTH.sub(lambda mark: mark[0].translate(_FULL_WIDTH), _DOTS.sub("…", text))
+        text = _QUOTED.sub(r"「\1」", text)
     spaced = text.translate(dict.fromkeys(map(ord, profile.never_shown), " "))
     return _NEEDLESS_SPACE.sub("", " ".join(spaced.split())).rstrip(profile.never_last + " ")
 
@@ -52,3 +68,55 @@ def cuts(text: str) -> Iterator[tuple[int, bool]]:
         leading = _LEADING.search(between)
         assert leading
         yield before.end() + leading.start(), _CLAUSE_END.search(between) is not None
+
+
+def has_han(text: str) -> bool:
+    return _HAN.search(text) is not None
+
+
+def is_roman(line: str) -> bool:
+    """Whether it is mostly syllables of Tâi-lô or POJ."""
+    written = parse_roman(line)
+    return 2 * sum(each.syllable is not None for each in written) > len(written) + len(_HAN.findall(line))
+
+
+def fitted(lines: Sequence[str], profile: Profile) -> tuple[str, ...]:
+    """Lines of one language, broken afresh if they are too long or too many and other breaks would do."""
+    lines = tuple(lines)
+    if len(lines) <= profile.max_lines and all(columns(line) <= profile.line_columns for line in lines):
+        return lines
+    turns: list[str] = []  # each speaker keeps to lines of their own
+    for line in lines:
+        if not turns or line.startswith(_SPEAKER_DASHES):
+            turns.append(line)
+        else:
+            turns[-1] += line if turns[-1][-1] in "，、；：？！。" else f" {line}"
+    if sum(map(len, turns)) > _LONGEST_FITTED:
+        return lines
+    broken = [_broken(turn, profile) for turn in turns]
+    result = tuple(line for turn in broken for line in turn)
+    return result if all(broken) and len(result) <= profile.max_lines else lines
+
+
+def _broken(text: str, profile: Profile) -> tuple[str, ...]:
+    """The fewest lines that fit, as even as clauses allow; none if there is no way."""
+    places = {0: True, **dict(cuts(text)), len(text): True}
+    best: dict[int, tuple[int, float, tuple[str, ...]]] = {0: (0, 0.0, ())}
+    for stop, ends_clause in places.items():
+        cost = 0.0
+        if not ends_clause:
+            leans = (text[stop - 1] in profile.avoid_break_after) + (text[stop] in profile.avoid_break_before)
+            cost = (1 + leans / 4) * _MID_CLAUSE_COLUMNS**2 / 2
+        ways = []
+        for start in reversed(best):
+            line = text[start:stop].strip()
+            if stop < len(text) and has_han(line):
+                line = line.rstrip(profile.never_last + " ")
+            if (width := columns(line)) > profile.line_columns:
+                break
+            if line:
+                count, total, before = best[start]
+                ways.append((count + 1, total + cost + width**2, (*before, line)))
+        if ways:
+            best[stop] = min(ways)
+    return best[len(text)][2] if len(text) in best else ()

@@ -4,31 +4,50 @@ A result is a set of files with one stem. A file that someone edited, or that Ji
 replaced: a new result then takes the next stem (ep1.v2, ep1.v3), so every set stays true to its own JSON.
 """
 
-import hashlib
 import os
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
+from jiboo import formats
 from jiboo.atomic import check_writable, remove, write_all
+from jiboo.captions import TAGS
 from jiboo.document import Document, Origin, with_outputs
 from jiboo.fingerprint import Fingerprint
-from jiboo.formats import FORMATS
+from jiboo.records import Record, Target, sha256
+from jiboo.rendering import Rendering
 
-LANGUAGES = "nan-zh"
-
-
-def _sha256(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+JSON_SUFFIX = ".jiboo.json"
 
 
-def _render(document: Document, formats: Collection[str]) -> dict[str, bytes]:
-    """Nothing without cues, since players report an empty subtitle file as broken."""
-    cues = document.cues
-    return {name: FORMATS[name](cues).encode(errors="replace") for name in formats} if cues else {}
+def targets(asked: Rendering) -> dict[str, Target]:
+    """By the end of its name, each file asked for."""
+    every = (Target(name, view) for name in asked.formats for view in asked.views)
+    return {target.suffix: target for target in every}
+
+
+def rendered(document: Document, wanted: Mapping[str, Target]) -> dict[str, bytes]:
+    """No file without cues, since players report an empty subtitle file as broken."""
+    return {
+        suffix: formats.render(name, document, view)
+        for suffix, (name, view) in wanted.items()
+        if view.captions(document)
+    }
+
+
+def backup_path(path: Path) -> Path:
+    """A name for a copy of the file, which no player or search for a guide will pick up."""
+    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+class Update(NamedTuple):
+    written: list[Path]
+    left: list[Path]  # with someone's work in them that the document lacks
+    backups: list[Path]
 
 
 @dataclass(frozen=True)
@@ -38,68 +57,122 @@ class OutputSet:
     folder: Path
     stem: str
 
+    @classmethod
+    def beside(cls, path: Path) -> Self | None:
+        """The set that this is the JSON, the video or a subtitle file of."""
+        stems = [path.name.removesuffix(JSON_SUFFIX), path.stem]
+        stems += [path.stem.removesuffix(f".{tag}") for tag in TAGS]
+        return next((found for stem in stems if (found := cls(path.parent, stem)).json.is_file()), None)
+
     @property
     def json(self) -> Path:
-        return self.folder / f"{self.stem}.jiboo.json"
+        return self.folder / f"{self.stem}{JSON_SUFFIX}"
 
-    def path(self, format_name: str) -> Path:
-        return self.folder / f"{self.stem}.{LANGUAGES}.{format_name}"
+    def path(self, suffix: str) -> Path:
+        return self.folder / f"{self.stem}.{suffix}"
 
     @cached_property
     def document(self) -> Document | None:
         return Document.open(self.json) if self.json.is_file() else None
 
     @cached_property
-    def hashes(self) -> dict[str, str]:
-        """Of the subtitle files that exist, by format."""
-        return {name: _sha256(path.read_bytes()) for name in FORMATS if (path := self.path(name)).is_file()}
+    def recorded(self) -> dict[str, Record]:
+        records = map(Record.read, self.document.outputs.values()) if self.document else ()
+        return {record.target.suffix: record for record in records if record}
 
-    @property
-    def recorded(self) -> dict[str, str]:
-        return self.document.outputs if self.document else {}
+    @cached_property
+    def _contents(self) -> dict[str, bytes | None]:
+        return {}
 
-    def formats(self, asked: Collection[str]) -> list[str]:
+    def content(self, suffix: str) -> bytes | None:
+        if suffix not in self._contents:
+            path = self.path(suffix)
+            self._contents[suffix] = path.read_bytes() if path.is_file() else None
+        return self._contents[suffix]
+
+    def is_untouched(self, suffix: str) -> bool:
+        """Whether the file is as it was when the document last knew all that it says."""
+        content, record = self.content(suffix), self.recorded.get(suffix)
+        return content is None or (record is not None and record.sha256 == sha256(content))
+
+    def targets(self, asked: Rendering) -> dict[str, Target]:
         """Those asked for, and those written earlier, which must not be left stale."""
-        return [name for name in FORMATS if name in asked or (name in self.recorded and name in self.hashes)]
+        there = {suffix: record for suffix, record in self.recorded.items() if self.path(suffix).is_file()}
+        return {suffix: record.target for suffix, record in there.items()} | targets(asked)
 
-    def others_work(self, asked: Collection[str], rendered: Mapping[str, bytes]) -> list[str]:
-        """The formats whose file holds something that we neither wrote nor are about to write."""
-        ours = {*self.recorded.values(), *map(_sha256, rendered.values())}
-        return [name for name in self.formats(asked) if name in self.hashes and self.hashes[name] not in ours]
+    def protected(self, asked: Rendering, document: Document | None) -> list[Path]:
+        """What writing this new document would destroy."""
+        others = {
+            suffix: target
+            for suffix, target in self.targets(asked).items()
+            if self.content(suffix) is not None
+            and (not self.is_untouched(suffix) or self.recorded[suffix].theirs)
+        }
+        new = rendered(document, others) if document else {}
+        paths = [self.path(suffix) for suffix in others if new.get(suffix) != self.content(suffix)]
+        return [*paths, self.json] if self.document and self.document.edited else paths
 
-    def protected(self, asked: Collection[str], rendered: Mapping[str, bytes]) -> list[Path]:
-        edited_json = [self.json] if self.document and self.document.edited else []
-        return [*map(self.path, self.others_work(asked, rendered)), *edited_json]
-
-    def update(self, asked: Collection[str]) -> tuple[list[Path], list[Path]]:
+    def update(self, asked: Rendering) -> tuple[list[Path], list[Path]]:
         """Render what is missing, or behind the JSON. Returns the files written and those left alone."""
-        document = self.document
-        assert document is not None
-        rendered = _render(document, self.formats(asked))
-        left = self.others_work(asked, rendered)
-        due = {
-            name: content
-            for name, content in rendered.items()
-            if name not in left and self.hashes.get(name) != _sha256(content)
-        }
-        files = {self.path(name): content for name, content in due.items()}
-        written = list(files)
-        outputs = self.recorded | {name: _sha256(content) for name, content in due.items()}
-        if outputs != self.recorded:
-            files[self.json] = with_outputs(self.json.read_bytes(), outputs)
-        write_all(files)
-        return written, [self.path(name) for name in left]
+        assert self.document
+        update = self.bring_up_to(self.document, asked, {})
+        return update.written + update.backups, update.left
 
-    def write(self, document: Document, asked: Collection[str]) -> list[Path]:
-        formats = self.formats(asked)
-        rendered = _render(document, formats)
-        document = replace(document, outputs={name: _sha256(content) for name, content in rendered.items()})
+    def bring_up_to(
+        self,
+        document: Document,
+        asked: Rendering,
+        taken: Mapping[str, Collection[str]],
+        copies: Mapping[Path, bytes] | None = None,
+        notes: Mapping[str, Any] | None = None,
+    ) -> Update:
+        """`taken` has the edited files whose edits the document holds, each with the digests of its cues.
+
+        `copies` for other folders are written in the same step, and `notes` on them join the records.
+        """
+        wanted, records = self.targets(asked), dict(self.recorded)
+        new, files, backups, left, emptied = rendered(document, wanted), dict(copies or {}), {}, [], []
+        for suffix, target in wanted.items():
+            path, old, content = self.path(suffix), self.content(suffix), new.get(suffix)
+            record = Record(target, sha256(content or b""), target.digests(document))
+            if old is not None and old != content:
+                if suffix not in taken and not self.is_untouched(suffix):
+                    left.append(path)
+                    continue
+                if suffix in taken or records[suffix].theirs:
+                    shown = taken[suffix] if suffix in taken else records[suffix].digests.values()
+                    if sorted(shown) == sorted(record.digests.values()):
+                        records[suffix] = replace(record, sha256=sha256(old), theirs=True)
+                        continue
+                    backups[backup_path(path)] = old
+            if content is None:
+                records.pop(suffix, None)
+                emptied += [path] * (old is not None)
+            else:
+                records[suffix] = record
+                files |= {path: content} if content != old else {}
+        json = {}
+        outputs = document.outputs | {suffix: record.fields() for suffix, record in records.items()}
+        outputs.update(notes or {})
+        if document is not self.document:
+            json[self.json] = replace(document, outputs=outputs).to_bytes()
+        elif records != self.recorded or notes:
+            json[self.json] = with_outputs(self.json.read_bytes(), outputs)
+        # The JSON goes last: it marks the source as done, and the edits as taken in.
+        write_all(backups | files | json)
+        for path in emptied:
+            remove(path)
+        return Update(list(files), left, list(backups))
+
+    def write(self, document: Document, asked: Rendering) -> list[Path]:
+        wanted = self.targets(asked)
+        new = rendered(document, wanted)
+        records = {s: Record(wanted[s], sha256(new[s]), wanted[s].digests(document)).fields() for s in new}
         # The JSON goes last, because it is what marks the source as done.
-        files = {self.path(name): content for name, content in rendered.items()} | {
-            self.json: document.to_bytes()
-        }
-        for name in set(formats) - set(rendered):
-            remove(self.path(name))
+        files = {self.path(suffix): content for suffix, content in new.items()}
+        files[self.json] = replace(document, outputs=records).to_bytes()
+        for suffix in wanted.keys() - new.keys():
+            remove(self.path(suffix))
         write_all(files)
         return list(files)
 
@@ -107,9 +180,7 @@ class OutputSet:
 class Outputs:
     """The sets of files that one source has in a folder, or may have."""
 
-    def __init__(
-        self, folder: Path, fingerprint: Fingerprint, has_twin: bool, asked: Collection[str]
-    ) -> None:
+    def __init__(self, folder: Path, fingerprint: Fingerprint, has_twin: bool, asked: Rendering) -> None:
         self._folder, self._fingerprint, self._asked = folder, fingerprint, asked
         source = fingerprint.path
         real = source.parent.resolve() / source.name
@@ -134,7 +205,7 @@ class Outputs:
     def _existing(self, stem: str) -> list[OutputSet]:
         found = []
         for candidate in self._versions(stem):
-            if not (candidate.document or candidate.hashes):
+            if not (candidate.document or any(candidate.path(end).is_file() for end in targets(self._asked))):
                 break
             found.append(candidate)
         return found
@@ -152,7 +223,7 @@ class Outputs:
         return self._fingerprint.matches(source, same_path=False)
 
     def written_hashes(self) -> set[str]:
-        return {sha256 for found in self._own for sha256 in found.recorded.values()}
+        return {record.sha256 for found in self._own for record in found.recorded.values()}
 
     def current(
         self, pack: Origin, guide: Origin | None, settings: dict[str, Any]
@@ -173,12 +244,9 @@ class Outputs:
         """The first set that holds nobody's work, and the files that ruled out those before it."""
         passed: list[Path] = []
         for candidate in self._versions(self._stem):
-            rendered = (
-                _render(document, candidate.formats(self._asked)) if document and candidate.hashes else {}
-            )
             if candidate.document and not self._is_own(candidate):
                 passed.append(candidate.json)
-            elif protected := candidate.protected(self._asked, rendered):
+            elif protected := candidate.protected(self._asked, document):
                 passed += protected
             else:
                 break
@@ -186,7 +254,7 @@ class Outputs:
 
     def check(self) -> None:
         vacant, _ = self._vacant(None)
-        check_writable(self._folder, [*map(vacant.path, vacant.formats(self._asked)), vacant.json])
+        check_writable(self._folder, [*map(vacant.path, vacant.targets(self._asked)), vacant.json])
 
     def write(self, document: Document) -> tuple[list[Path], list[Path]]:
         """Returns the files written and those left alone. It looks afresh: people edit while we listen."""

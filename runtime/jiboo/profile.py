@@ -1,14 +1,19 @@
 """A house style: the limits and the punctuation that cues keep to."""
 
+import math
 import tomllib
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from jiboo.errors import JibooError
 
 FORMAT_VERSION = 1
-DEFAULT = Path(__file__).parent / "profiles" / "default.toml"
+BUILT_IN = ("default", "children", "taiwan")
+
+_FOLDER = Path(__file__).parent / "profiles"
+_POSITIVE = ("line_characters", "max_lines", "characters_per_second", "max_duration_ms", "utterance_pause_ms")
 
 
 class ProfileError(JibooError):
@@ -18,6 +23,8 @@ class ProfileError(JibooError):
 @dataclass(frozen=True)
 class Profile:
     line_characters: int
+    max_lines: int
+    roman_line_letters: int
     characters_per_second: float
     min_duration_ms: int
     max_duration_ms: int
@@ -25,6 +32,7 @@ class Profile:
     close_gaps_under_ms: int
     in_frames: int
     out_ms: int
+    shot_change_ms: int
     comma_pause_ms: int
     utterance_pause_ms: int
     long_silence_ms: int
@@ -32,6 +40,7 @@ class Profile:
     comma: str
     never_shown: str
     never_last: str
+    full_width_marks: bool
     avoid_break_before: str
     avoid_break_after: str
 
@@ -41,31 +50,39 @@ class Profile:
             if field.type is str:
                 if not isinstance(value, str):
                     raise ValueError(f"{field.name} must be text in quotes")
-            elif type(value) not in (int, field.type) or not value >= 0:
+            elif field.type is bool:
+                if not isinstance(value, bool):
+                    raise ValueError(f"{field.name} must be true or false")
+            elif type(value) not in (int, field.type) or not 0 <= value < math.inf:
                 raise ValueError(f"{field.name} must be a {'whole ' * (field.type is int)}number, 0 or more")
-        for name in ("line_characters", "characters_per_second", "max_duration_ms", "utterance_pause_ms"):
+        for name in _POSITIVE:
             if not getattr(self, name):
                 raise ValueError(f"{name} must be more than 0")
         if self.min_duration_ms > self.max_duration_ms:
             raise ValueError("min_duration_ms is more than max_duration_ms")
 
     @classmethod
-    def read(cls, path: Path = DEFAULT) -> Self:
-        """Whatever the file leaves out keeps its default."""
+    def read(cls, name: Path | str = "default") -> Self:
+        """A built-in style by its name, or a file. Whatever that leaves out keeps its default."""
+        path = _FOLDER / f"{name}.toml" if name in BUILT_IN else Path(name)
         try:
-            default, own = (tomllib.loads(file.read_text("utf-8-sig")) for file in (DEFAULT, path))
-            if unknown := sorted(own.keys() - default.keys()):
-                raise ValueError(f"there is no setting called {unknown[0]}")
-            settings = default | own
-            if settings.pop("version") != FORMAT_VERSION:
-                raise ValueError(f"this release reads only profiles with version = {FORMAT_VERSION}")
-            return cls(**settings)
+            return cls.from_settings(tomllib.loads(path.read_text("utf-8-sig")))
         except OSError as error:
-            raise ProfileError(f"{path}: {error.strerror}") from error
+            raise ProfileError(f"{path}: {error.strerror}; built in are {', '.join(BUILT_IN)}") from error
         except UnicodeDecodeError as error:
             raise ProfileError(f"{path}: a profile must be saved as UTF-8") from error
         except ValueError as error:
             raise ProfileError(f"{path}: {error}") from error
+
+    @classmethod
+    def from_settings(cls, own: Mapping[str, Any]) -> Self:
+        default = tomllib.loads((_FOLDER / "default.toml").read_text("utf-8"))
+        if unknown := sorted(own.keys() - default.keys()):
+            raise ValueError(f"there is no setting called {unknown[0]}")
+        settings = {**default, **own}
+        if settings.pop("version") != FORMAT_VERSION:
+            raise ValueError(f"this release reads only profiles with version = {FORMAT_VERSION}")
+        return cls(**settings)
 
     @property
     def line_columns(self) -> int:

@@ -1,89 +1,106 @@
-"""Gives cues their in and out times, and names the rules that they still break."""
+"""Gives cues their in and out times, on frames and shot changes, and names the rules still broken."""
 
-import math
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from itertools import chain, pairwise
 
 from jiboo.cue import Cue
-from jiboo.lines import columns
+from jiboo.lines import fitted
 from jiboo.profile import Profile
+from jiboo.repair import repaired
+from jiboo.rules import Rules, Slot, Text
 
-# Nothing can be read in less, so a cue gets this long even if the next must wait.
-FLASH_MS = 400
-
-# The slowest rate in common use, so a gap counted in its frames is long enough at any other.
-DEFAULT_FRAME_RATE = Fraction(24000, 1001)
-# Outside these, the "video" is a slide show or a cover picture, whose frames say nothing about cues.
-SLOWEST, FASTEST = 12, 240
+_OF_SPEECH = ("in_time", "out_time")  # only the speech shows whether these are broken
+# Nor does a cue itself show these, which an edit can leave behind.
+STALE_ROMAN, UNCHECKED_SPLIT = "stale_roman", "unchecked_split"
 
 
 class Timing:
     def __init__(self, profile: Profile, frame_rate: Fraction | None) -> None:
-        if frame_rate is None or not SLOWEST <= frame_rate <= FASTEST:
-            frame_rate = DEFAULT_FRAME_RATE
-        self._profile = profile
-        self.gap_ms = math.ceil(1000 * profile.gap_frames / frame_rate)
-        self.in_ms = math.floor(1000 * profile.in_frames / frame_rate)
+        self._rules = Rules(profile, frame_rate)
 
     def cues(self, spoken: Iterable[Cue], length_ms: Callable[[], int]) -> Iterator[Cue]:
         """Time cues that start and end with their speech. The audio's length is asked for at its end."""
-        profile, earliest_ms = self._profile, 0
+        rules, ticks, earliest = self._rules, self._rules.ticks, 0
         for cue, following in pairwise(chain(spoken, [None])):
             assert cue
-            start_ms = max(cue.start_ms, earliest_ms)
-            needed_ms = self._needed_ms(cue)
-            if following:
-                # A cue with too little room comes in a little early, and then keeps the next a little late.
-                short_ms = start_ms + needed_ms + self.gap_ms - following.start_ms
-                start_ms = max(earliest_ms, start_ms - max(0, min(short_ms, self.in_ms)))
-                end_ms = self._end_before(cue, start_ms, following.start_ms)
+            text = _text(cue, rules.profile)
+            speech = Slot(ticks.nearest(cue.start_ms), ticks.nearest(cue.end_ms), rules.reading(text))
+            needed = max(rules.flash, rules.shortest, speech.reading)
+            # A guide's own out time has its hold in it already.
+            held = ticks.floor(cue.end_ms + rules.profile.out_ms) if cue.text else speech.end
+            start = max(speech.start, earliest)
+            due = ticks.nearest(following.start_ms) if following else None
+            if due is None:
+                end = max(start + needed, speech.end, min(held, ticks.floor(length_ms())))
             else:
-                end_ms = max(start_ms + needed_ms, cue.end_ms, min(self._held_ms(cue), length_ms()))
-            end_ms = max(min(end_ms, start_ms + profile.max_duration_ms), start_ms + FLASH_MS)
-            earliest_ms = end_ms + self.gap_ms
-            if following:  # coming in early must not spoil a gap that was left open
-                earliest_ms = max(earliest_ms, min(following.start_ms, end_ms + profile.close_gaps_under_ms))
-            broken = self._broken_rules(cue, start_ms, end_ms, following)
-            yield replace(cue, start_ms=start_ms, end_ms=end_ms, broken_rules=broken)
+                # A cue with too little room comes in a little early, and then keeps the next a little late.
+                first = ticks.ceil(cue.start_ms) - rules.leeway
+                start = max(earliest, min(start, max(first, due - rules.gap - needed)))
+                assert following
+                last = max(due, ticks.floor(following.start_ms) + rules.leeway)
+                end = self._end_before(start, start + needed, speech.end, held, range(due, last + 1))
+            end = max(min(end, start + rules.longest), start + rules.flash)
+            earliest = end + rules.gap
+            if due is not None:  # coming in early must not spoil a gap that was left open
+                due, earliest = max(due, earliest), max(earliest, min(due, end + rules.open_gap))
+            late = start - speech.start > rules.leeway, bool(cue.text) and speech.end - end > rules.gap
+            broken = rules.broken(text, Slot(start, end, speech.reading), due)
+            broken += tuple(rule for rule, is_broken in zip(_OF_SPEECH, late, strict=True) if is_broken)
+            yield replace(cue, start_ms=ticks.ms(start), end_ms=ticks.ms(end), broken_rules=broken)
 
-    def _needed_ms(self, cue: Cue) -> int:
-        return max(FLASH_MS, self._profile.min_duration_ms, self._reading_ms(cue))
-
-    def _reading_ms(self, cue: Cue) -> int:
-        return math.ceil(self._profile.reading_ms(_width(cue)))
-
-    def _held_ms(self, cue: Cue) -> int:
-        """The out time when nothing is in the way. A guide's own has its hold in it already."""
-        return cue.end_ms + (self._profile.out_ms if cue.text else 0)
-
-    def _end_before(self, cue: Cue, start_ms: int, next_ms: int) -> int:
+    def _end_before(self, start: int, readable: int, spoken: int, held: int, next_starts: range) -> int:
         """Either a whole gap is left before the next cue or the gap is closed: anything between flickers."""
-        readable_ms = start_ms + self._needed_ms(cue)
-        open_ms, closed_ms = next_ms - self._profile.close_gaps_under_ms, next_ms - self.gap_ms
-        latest_ms = start_ms + self._profile.max_duration_ms
-        if readable_ms > closed_ms:
-            return min(readable_ms, closed_ms + self.in_ms)
-        can_open = max(readable_ms, cue.end_ms) <= open_ms
-        if closed_ms <= latest_ms and (closed_ms <= self._held_ms(cue) or not can_open):
-            return closed_ms
-        return max(readable_ms, min(cue.end_ms, closed_ms), min(self._held_ms(cue), open_ms))
-
-    def _broken_rules(self, cue: Cue, start_ms: int, end_ms: int, following: Cue | None) -> tuple[str, ...]:
-        profile = self._profile
-        gap_ms = following.start_ms - end_ms if following else math.inf
-        broken = {
-            "line_length": _width(cue) > profile.line_columns,
-            "min_duration": end_ms - start_ms < profile.min_duration_ms,
-            "reading_speed": end_ms - start_ms < self._reading_ms(cue),
-            "gap": self.gap_ms < gap_ms < profile.close_gaps_under_ms,
-            "in_time": start_ms - cue.start_ms > self.in_ms,
-            "out_time": bool(cue.text) and cue.end_ms - end_ms > self.gap_ms,
-        }
-        return tuple(rule for rule, is_broken in broken.items() if is_broken)
+        rules = self._rules
+        opened, closed = next_starts[0] - rules.open_gap, next_starts[0] - rules.gap
+        if readable > closed:
+            return min(readable, next_starts[-1] - rules.gap)
+        can_open = max(readable, spoken) <= opened
+        if closed <= start + rules.longest and (closed <= held or not can_open):
+            return closed
+        return max(readable, min(held, opened))
 
 
-def _width(cue: Cue) -> int:
-    """A viewer reads one of the two lines, so the longer one counts."""
-    return max(columns(cue.text), columns(cue.translation))
+def snapped(
+    cues: Sequence[Cue], frame_rate: Fraction | None, profile: Profile, cuts_ms: Iterable[int] = ()
+) -> list[Cue]:
+    """Finished cues, in order, moved to frames and to the shot changes near them.
+
+    `cuts_ms` should hold every cut within `cut_reach_ms` of a cue's start or end.
+    """
+    rules = Rules(profile, frame_rate, cuts_ms)
+    texts, ms = [_text(cue, profile) for cue in cues], rules.ticks.ms
+    slots = repaired([_slot(cue, text, rules) for cue, text in zip(cues, texts, strict=True)], rules)
+    return [
+        replace(cue, start_ms=ms(slot.start), end_ms=ms(slot.end), broken_rules=broken + _carried(cue))
+        for cue, text, (slot, following) in zip(cues, texts, pairwise(chain(slots, [None])), strict=True)
+        if slot
+        for broken in [rules.broken(text, slot, following and following.start)]
+    ]
+
+
+def cut_reach_ms(profile: Profile) -> int:
+    """An edge may move to a cut, and then be near another."""
+    return 3 * profile.shot_change_ms
+
+
+def judged(cue: Cue, following: Cue | None, rules: Rules) -> tuple[str, ...]:
+    """The rules that a cue breaks where it is."""
+    text = _text(cue, rules.profile)
+    due = following and rules.ticks.showing(following.start_ms)
+    return rules.broken(text, _slot(cue, text, rules), due) + _carried(cue)
+
+
+def _text(cue: Cue, profile: Profile) -> Text:
+    languages = [text.splitlines() for text in (cue.text, cue.translation) if text]
+    return Text([fitted(languages[0], profile)] if len(languages) == 1 else languages)
+
+
+def _slot(cue: Cue, text: Text, rules: Rules) -> Slot:
+    spoken_ms, tick = cue.characters[-1].end_ms if cue.characters else 0, rules.ticks.showing
+    return Slot(tick(cue.start_ms), tick(cue.end_ms), rules.reading(text), tick(spoken_ms))
+
+
+def _carried(cue: Cue) -> tuple[str, ...]:
+    return tuple(rule for rule in cue.broken_rules if rule in (*_OF_SPEECH, STALE_ROMAN, UNCHECKED_SPLIT))

@@ -1,13 +1,28 @@
-"""The subtitle formats. Each is a module with one function, from cues to the file's text."""
+"""The subtitle formats.
 
-from collections.abc import Callable, Iterable
+Each is a module with `render(document, view)`, which gives the file's text. Those that can be read have
+`parse(text)` too, and what `reading` needs to change a cue in place: `MARKUP`, `LINE_BREAK`, `PRECISION_MS`
+and `retimed(times, cue, start_ms, end_ms)`.
+"""
+
+from importlib import import_module
+from types import ModuleType
 from typing import TYPE_CHECKING
 
-from jiboo.formats import srt, vtt
-
 if TYPE_CHECKING:
-    from jiboo.cue import Cue
+    from jiboo.captions import View
+    from jiboo.document import Document
 
-# By file extension.
-FORMATS: dict[str, Callable[[Iterable["Cue"]], str]] = {"srt": srt.render, "vtt": vtt.render}
+# By name, each format's file extension.
+FORMATS = {"srt": "srt", "vtt": "vtt", "ass": "ass", "imsc": "ttml", "txt": "txt", "csv": "csv"}
 DEFAULT_FORMATS = ("srt", "vtt")
+EDITABLE = ("srt", "vtt", "ass")  # those whose edits can be taken into the document
+
+
+def module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{name}")
+
+
+def render(name: str, document: "Document", view: "View") -> bytes:
+    text: str = module(name).render(document, view)
+    return text.encode(errors="replace")

@@ -1,22 +1,67 @@
 """The numbered blocks of times and lines that SRT and VTT share."""
 
-from collections.abc import Callable, Iterable
+import re
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
+from jiboo.formats.shown import Shown, plain_lines
+from jiboo.timecode import timestamp
+
 if TYPE_CHECKING:
-    from jiboo.cue import Cue
+    from jiboo.captions import Caption
+
+__all__ = ["MARKUP", "TIMING", "blocks", "parse", "retimed", "timestamp"]
+
+# Only tags that players know, so that x<y and <小心> stay text.
+_TAG = r"</?(?:[biusvc]|bold|italic|underline|font|span|ruby|lang)(?:[ \t.][^<>\n]*)?>"
+MARKUP = re.compile(
+    rf"<rt>[^<]*(?:</rt>)?|{_TAG}|<[\d:.]{{9,}}>|\{{\\[^{{}}]*\}}|\{{/?[biu]\}}"
+    r"|(?P<line>(?-i:\\N)|<br ?/?>)|(?P<entity>&#?\w{1,32};)",
+    re.I,
+)
+TIMING = re.compile(r"^[ \t]*-?\d+[:：][^\s>]{1,20}[ \t]*-{1,9}>.*", re.M)
+_TIME = r"(-?)(?:(\d{1,3}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
+_TIMES = re.compile(rf"[ \t]*({_TIME}[ \t]*-+>[ \t]*{_TIME})(?=\s|$)(.*)")
+_PLACED = re.compile(r"\{[^{}]*?\\(an[4-9]|pos\([^)]*\))")
+_SETTING = re.compile(r"\b(?:line|vertical|region):\S+")
 
 
-def timestamp(ms: int, decimal_mark: str) -> str:
-    return f"{ms // 3_600_000:02}:{ms // 60_000 % 60:02}:{ms // 1000 % 60:02}{decimal_mark}{ms % 1000:03}"
+def blocks(captions: Iterable["Caption"], decimal_mark: str, escape: Callable[[str], str]) -> str:
+    return "".join(
+        f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{escape(caption.text)}\n\n"
+        for number, caption in enumerate(captions, 1)
+    )
 
 
-def blocks(cues: Iterable["Cue"], decimal_mark: str, escape: Callable[[str], str]) -> str:
-    """Hokkien above Mandarin, a line each. A blank line would end the block, so none is written."""
-    written: list[str] = []
-    for cue in sorted(cues, key=lambda cue: cue.start_ms):
-        lines = (" ".join(text.splitlines()).strip() for text in (cue.text, cue.translation))
-        if body := "\n".join(escape(line) for line in lines if line):
-            start, end = timestamp(cue.start_ms, decimal_mark), timestamp(cue.end_ms, decimal_mark)
-            written.append(f"{len(written) + 1}\n{start} --> {end}\n{body}\n\n")
-    return "".join(written)
+def _times(start_ms: int, end_ms: int, decimal_mark: str) -> str:
+    return f"{timestamp(start_ms, decimal_mark)} --> {timestamp(end_ms, decimal_mark)}"
+
+
+def retimed(times: str, _: Shown, start_ms: int, end_ms: int) -> str:
+    return _times(start_ms, end_ms, "," if "," in times else ".")
+
+
+def parse(text: str, body_of: Callable[[str, bool], str]) -> Iterator[Shown]:
+    """`body_of` is given all up to the next times, and whether there are any, and keeps the cue's part."""
+    for line, following in pairwise(chain(TIMING.finditer(text), [None])):
+        assert line
+        if not (times := _TIMES.match(text, line.start(), line.end())):
+            number = text.count("\n", 0, line.start()) + 1
+            raise ValueError(f"line {number} has times that cannot be read: {line[0].strip()[:60]}")
+        rest = text[line.end() : following.start() if following else None]
+        body = body_of(rest, following is not None).rstrip()
+        placed = _PLACED.search(body) if "{" in body else None
+        yield Shown(
+            _ms(*times.group(2, 3, 4, 5, 6)),
+            _ms(*times.group(7, 8, 9, 10, 11)),
+            plain_lines(body, MARKUP),
+            placed[1] if placed else " ".join(_SETTING.findall(times[12])),
+            slice(*times.span(1)),
+            slice(line.end() + len(body) - len(body.lstrip()), line.end() + len(body)),
+        )
+
+
+def _ms(sign: str, hours: str | None, minutes: str, seconds: str, fraction: str) -> int:
+    ms = ((int(hours or 0) * 60 + int(minutes)) * 60 + int(seconds)) * 1000 + int(fraction.ljust(3, "0"))
+    return 0 if sign else ms

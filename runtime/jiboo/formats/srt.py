@@ -1,17 +1,42 @@
 """SubRip."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jiboo.formats.blocks import blocks
+from jiboo.formats import blocks
+from jiboo.formats.shown import JOINER, Shown
 
 if TYPE_CHECKING:
-    from jiboo.cue import Cue
+    from jiboo.captions import View
+    from jiboo.document import Document
 
-# SRT has no escapes, so an invisible word joiner breaks up whatever a player would take for markup.
-_MARKUP = re.compile(r"<(?=[ /]*[A-Za-z])|\{(?=\\|/?[biu]\}|[A-Za-z]:)|\\(?=[Nnh])|&(?=#?\w+;)|--(?=>)")
+MARKUP, LINE_BREAK, PRECISION_MS = blocks.MARKUP, "\n", 1
+retimed = blocks.retimed
+
+# SRT has no escapes, so a joiner breaks up whatever a player would take for markup or for times.
+_LIKE_MARKUP = re.compile(
+    r"<(?=[ /]*[A-Za-z]|[\d:.]{9})|\{(?=\\|/?[biuBIU]\}|[A-Za-z]:)|\\(?=[Nnh])|&(?=#?\w+;)|-(?=>)"
+)
 
 
-def render(cues: Iterable["Cue"]) -> str:
-    return blocks(cues, ",", lambda line: _MARKUP.sub("\\g<0>\u2060", line))
+def render(document: "Document", view: "View") -> str:
+    return blocks.blocks(view.captions(document), ",", lambda text: _LIKE_MARKUP.sub(_broken_up, text))
+
+
+def _broken_up(match: re.Match[str]) -> str:
+    return match[0] + JOINER
+
+
+def parse(text: str) -> Iterator[Shown]:
+    return blocks.parse(text, _without_next_number)
+
+
+def _without_next_number(rest: str, more: bool) -> str:
+    """A number that a blank line parts from the next times, and none from the text, ends the text."""
+    before, _, last = rest.rstrip().rpartition("\n")
+    if more and last.strip().isdecimal():
+        adjoins_times = rest[len(before) + len(last) + 1 :].count("\n") == 1
+        if adjoins_times or (before.strip() and not before.rpartition("\n")[2].strip()):
+            return before
+    return rest

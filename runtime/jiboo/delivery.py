@@ -1,0 +1,113 @@
+"""Writes any format from a document, after taking in the edits made to the files written before."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jiboo.document import Document
+from jiboo.errors import OutputError
+from jiboo.formats import EDITABLE
+from jiboo.outputs import JSON_SUFFIX, OutputSet, rendered, targets
+from jiboo.records import sha256
+from jiboo.rendering import Rendering
+
+if TYPE_CHECKING:
+    from jiboo.edits import Change
+
+_COPIES = "copies"  # among a document's outputs: the hashes of the files written to other folders
+
+
+@dataclass(frozen=True)
+class Delivery:
+    json: Path
+    document: Document  # with the edits in it
+    edits: dict[Path, Counter[str]]  # from each file, how many cues were reworded, retimed, split and so on
+    written: tuple[Path, ...]
+    backups: tuple[Path, ...]  # copies of edited files that had to be written again
+    kept: tuple[Path, ...]  # with someone's work in them that cannot be taken in
+    refused: tuple[Path, ...]  # those of `kept` that were asked for
+
+
+def render(
+    path: Path, rendering: Rendering | None = None, out: Path | None = None, prefer: Path | None = None
+) -> Delivery:
+    """`path` is the JSON, or its video, or a file written from it. By default, those files are written again."""
+    try:
+        if (found := OutputSet.beside(path)) is None:
+            path.stat()
+            raise OutputError(f"{path}: has no NAME{JSON_SUFFIX} to render from; `jiboo subtitle` writes one")
+        return _render(found, rendering, out, prefer)
+    except OSError as error:
+        raise OutputError(f"{error.filename or path}: {error.strerror or error}") from error
+
+
+def _render(found: OutputSet, rendering: Rendering | None, out: Path | None, prefer: Path | None) -> Delivery:
+    document = found.document
+    assert document
+    elsewhere = out is not None and out.resolve() != found.folder.resolve()
+    none = Rendering(formats=())
+    if rendering is None:
+        rendering = none if found.targets(none) and not elsewhere else Rendering()
+    changes, taken = _edits(found, prefer)
+    if changes:
+        from jiboo.revision import revised
+
+        document = revised(document, [(change.ids, change.cues) for change in changes])
+    if out and elsewhere:
+        copies, refused, notes = _copies(OutputSet(out, found.stem), document, rendering)
+        update = found.bring_up_to(document, none, taken, copies, notes)
+    else:
+        update = found.bring_up_to(document, rendering, taken)
+        refused = [path for path in map(found.path, targets(rendering)) if path in update.left]
+    edits: dict[Path, Counter[str]] = {}
+    for change in changes:
+        edits.setdefault(change.path, Counter())[change.kind] += 1
+    kept = tuple(dict.fromkeys(update.left + refused))
+    return Delivery(
+        found.json, document, edits, tuple(update.written), tuple(update.backups), kept, tuple(refused)
+    )
+
+
+def _edits(found: OutputSet, prefer: Path | None) -> tuple[list["Change"], dict[str, list[str]]]:
+    """The changes made to a set's files, and by suffix the digests of what each changed file now shows."""
+    touched = {
+        suffix: record
+        for suffix, record in found.recorded.items()
+        if record.target.format in EDITABLE and not found.is_untouched(suffix)
+    }
+    if prefer:
+        names = {path.name: path for path in (found.json, *map(found.path, found.recorded))}
+        if prefer.name not in names:
+            raise OutputError(f"{prefer}: is none of {', '.join(names)}")
+        prefer = names[prefer.name]
+    if not touched:
+        return [], {}
+    from jiboo import edits
+    from jiboo.reading import SubtitleFile
+
+    assert found.document
+    files = {
+        suffix: edits.find(found.document, record, SubtitleFile.parse(content, found.path(suffix)))
+        for suffix, record in touched.items()
+        if (content := found.content(suffix)) is not None
+    }
+    changes = edits.merged(list(files.values()), found.json, prefer)
+    return changes, {suffix: file.digests for suffix, file in files.items()}
+
+
+def _copies(
+    there: OutputSet, document: Document, rendering: Rendering
+) -> tuple[dict[Path, bytes], list[Path], dict[str, Any]]:
+    """The files to write in another folder, those there that someone changed, and a note for next time."""
+    stored = document.outputs.get(_COPIES)
+    hashes, files, changed = dict(stored) if isinstance(stored, dict) else {}, {}, []
+    for suffix, content in rendered(document, targets(rendering)).items():
+        path, old = there.path(suffix), there.content(suffix)
+        key = sha256(os.fsencode(path.resolve()))[:16]
+        if old is not None and old != content and sha256(old) != hashes.get(key):
+            changed.append(path)
+        else:
+            files[path], hashes[key] = content, sha256(content)
+    return files, changed, {_COPIES: hashes}

@@ -1,0 +1,40 @@
+"""A table for spreadsheets and edit suites: a row for each cue, with timecodes where there is a picture."""
+
+import csv
+import io
+from typing import TYPE_CHECKING
+
+from jiboo.captions import FIELDS
+from jiboo.timecode import timestamp
+
+if TYPE_CHECKING:
+    from jiboo.captions import View
+    from jiboo.document import Document
+
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
+
+
+def render(document: "Document", view: "View") -> str:
+    start = document.timecode
+    table = io.StringIO()
+    table.write("\ufeff")  # without it, Excel reads the file as Big5
+    writer = csv.writer(table)
+    texts = [FIELDS[kind] for kind in view.lines]
+    writer.writerow(["id", "start", "end", "start_ms", "end_ms", *texts, "confidence", "needs_review"])
+    for caption in view.captions(document):
+        cue, times = caption.entry.cue, (caption.start_ms, caption.end_ms)
+        writer.writerow(
+            [
+                caption.entry.id,
+                *(start.after(ms) if start else timestamp(ms) for ms in times),
+                *times,
+                *(_as_text(caption.text_of(kind)) for kind in view.lines),
+                f"{cue.confidence:.2f}",
+                "yes" if cue.needs_review else "no",
+            ]
+        )
+    return table.getvalue()
+
+
+def _as_text(cell: str) -> str:
+    return "'" + cell if cell.startswith(_FORMULA_STARTS) else cell
