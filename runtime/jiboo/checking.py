@@ -136,7 +136,7 @@ class Check:
         return Text([[line] for line in lines] if self.bilingual or not lines else [lines], roman)
 
     def _is_bilingual(self, sample: Sequence[Shown]) -> bool:
-        """Most cues have a second line, and it is often in another script or has the first one's characters."""
+        """Most cues have a second line, often in another script or with the first one's characters."""
         stacks = [[line for line in cue.lines if not (self._glossed and _is_latin(line))] for cue in sample]
         pairs = [(lines[0], lines[-1]) for lines in stacks if len(lines) > 1]
         parallel = sum(
@@ -153,7 +153,7 @@ class Check:
         match rule:
             case "line_length":
                 if (widest := max(map(columns, lines), default=0)) > profile.line_columns:
-                    return f"a line has {widest / 2:g} full-width characters; the most is {profile.line_characters}"
+                    return f"a line is {widest / 2:g} characters wide; the most is {profile.line_characters}"
                 return f"the romanised line is over {profile.roman_line_letters} letters"
             case "line_count":
                 return f"has {len(lines)} lines; the most is {rules.most_lines(text)}"

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from jiboo.document import Document
 from jiboo.errors import OutputError
 from jiboo.formats import EDITABLE
+from jiboo.listing import files
 from jiboo.outputs import JSON_SUFFIX, OutputSet, rendered, targets
 from jiboo.records import sha256
 from jiboo.rendering import Rendering
@@ -29,11 +31,33 @@ class Delivery:
     kept: tuple[Path, ...]  # with someone's work in them that cannot be taken in
     refused: tuple[Path, ...]  # those of `kept` that were asked for
 
+    @property
+    def stem(self) -> str:
+        return self.json.name.removesuffix(JSON_SUFFIX)
+
+    def video(self, given: Path | None = None) -> Path:
+        """The one that the cues were made from, unless another is given."""
+        if given:
+            return given
+        if not (source := self.document.source):
+            raise OutputError(f"{self.json}: names no video; give one with --video")
+        path = self.json.parent / source.path
+        if not path.is_file() or path.stat().st_size != source.size:
+            cause = "has changed since it was subtitled" if path.is_file() else "is not there"
+            raise OutputError(f"{path}: {cause}; name the video to use with --video")
+        return path
+
+
+def documents(inputs: Iterable[str]) -> list[Path]:
+    """Each document that these name, once. A name that leads to none is kept, for `render` to explain."""
+    named = files(inputs, (JSON_SUFFIX,), f"NAME{JSON_SUFFIX}")
+    return list(dict.fromkeys(found.json if (found := OutputSet.beside(path)) else path for path in named))
+
 
 def render(
     path: Path, rendering: Rendering | None = None, out: Path | None = None, prefer: Path | None = None
 ) -> Delivery:
-    """`path` is the JSON, or its video, or a file written from it. By default, those files are written again."""
+    """`path` is the JSON, its video, or a file written from it. By default, those files are refreshed."""
     try:
         if (found := OutputSet.beside(path)) is None:
             path.stat()
@@ -88,13 +112,13 @@ def _edits(found: OutputSet, prefer: Path | None) -> tuple[list["Change"], dict[
     from jiboo.reading import SubtitleFile
 
     assert found.document
-    files = {
+    changed = {
         suffix: edits.find(found.document, record, SubtitleFile.parse(content, found.path(suffix)))
         for suffix, record in touched.items()
         if (content := found.content(suffix)) is not None
     }
-    changes = edits.merged(list(files.values()), found.json, prefer)
-    return changes, {suffix: file.digests for suffix, file in files.items()}
+    changes = edits.merged(list(changed.values()), found.json, prefer)
+    return changes, {suffix: file.digests for suffix, file in changed.items()}
 
 
 def _copies(
@@ -102,12 +126,12 @@ def _copies(
 ) -> tuple[dict[Path, bytes], list[Path], dict[str, Any]]:
     """The files to write in another folder, those there that someone changed, and a note for next time."""
     stored = document.outputs.get(_COPIES)
-    hashes, files, changed = dict(stored) if isinstance(stored, dict) else {}, {}, []
+    hashes, new, changed = dict(stored) if isinstance(stored, dict) else {}, {}, []
     for suffix, content in rendered(document, targets(rendering)).items():
         path, old = there.path(suffix), there.content(suffix)
         key = sha256(os.fsencode(path.resolve()))[:16]
         if old is not None and old != content and sha256(old) != hashes.get(key):
             changed.append(path)
         else:
-            files[path], hashes[key] = content, sha256(content)
-    return files, changed, {_COPIES: hashes}
+            new[path], hashes[key] = content, sha256(content)
+    return new, changed, {_COPIES: hashes}

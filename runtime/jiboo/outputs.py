@@ -14,6 +14,7 @@ from typing import Any, NamedTuple, Self
 
 from jiboo import formats
 from jiboo.atomic import check_writable, remove, write_all
+from jiboo.backups import backup_path
 from jiboo.captions import TAGS
 from jiboo.document import Document, Origin, with_outputs
 from jiboo.fingerprint import Fingerprint
@@ -36,12 +37,6 @@ def rendered(document: Document, wanted: Mapping[str, Target]) -> dict[str, byte
         for suffix, (name, view) in wanted.items()
         if view.captions(document)
     }
-
-
-def backup_path(path: Path) -> Path:
-    """A name for a copy of the file, which no player or search for a guide will pick up."""
-    names = (path.with_name(f"{path.name}.{number}.bak") for number in count(1))
-    return next(name for name in names if not os.path.lexists(name))
 
 
 class Update(NamedTuple):

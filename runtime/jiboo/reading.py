@@ -14,7 +14,7 @@ from jiboo.textfile import decode
 from jiboo.timecode import timestamp
 
 LARGEST_BYTES = 100 * 2**20  # an ASS file may carry its fonts
-SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".itt", ".xml")
+SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".itt")
 
 _DECLARED = re.compile(r"""(?<=\A<\?xml)([^>]*encoding\s*=\s*["'])[^"']*""")
 _SIGNATURES = {

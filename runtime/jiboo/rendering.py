@@ -81,5 +81,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def is_given(args: argparse.Namespace) -> bool:
+    """Whether any of those options was."""
+    return any(getattr(args, field.name) is not None for field in fields(Rendering))
+
+
 def _names(names: str) -> list[str]:
     return names.lower().replace(",", " ").split()

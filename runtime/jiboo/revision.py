@@ -1,4 +1,4 @@
-"""Cues as someone rewrote them. What still holds of the old ones is kept, and what is now unknown is flagged."""
+"""Cues as someone rewrote them: what still holds of the old ones is kept, and what is unknown is flagged."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace

@@ -1,0 +1,131 @@
+"""Checks and repairs subtitle files, with what their video or their document says of the picture."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from pathlib import Path
+
+from jiboo.atomic import write_all
+from jiboo.backups import backup_path
+from jiboo.captions import BILINGUAL, TAGS
+from jiboo.checking import Check, Violation
+from jiboo.errors import JibooError, OutputError
+from jiboo.listing import files
+from jiboo.profile import Profile
+from jiboo.reading import SUFFIXES, SubtitleFile, read_bytes
+from jiboo.timecode import Timecode, timestamp
+
+
+def subtitle_files(inputs: Iterable[str]) -> list[Path]:
+    return files(inputs, SUFFIXES, "subtitle file")
+
+
+@dataclass(frozen=True)
+class Report:
+    path: Path
+    cues: int
+    frame_rate: Fraction | None
+    timecode: Timecode | None  # of the first frame, if the picture is known
+    bilingual: bool
+    violations: tuple[Violation, ...]  # after a repair, those that are left
+    repaired: int = 0
+    written: Path | None = None
+    backup: Path | None = None
+
+    def label(self, ms: int) -> str:
+        return str(self.timecode.after(ms)) if self.timecode else timestamp(ms)
+
+
+@dataclass(frozen=True)
+class _Setting:
+    profile: Profile
+    frame_rate: Fraction | None = None
+    timecode: Timecode | None = None
+    cuts_ms: tuple[int, ...] = ()
+    bilingual: bool | None = None
+
+
+@dataclass(frozen=True)
+class Inspector:
+    """What is not given is taken from the JSON beside a file that Jiboo wrote, or else from the file."""
+
+    profile: Profile | None = None
+    video: Path | None = None
+    frame_rate: Fraction | None = None
+    bilingual: bool | None = None
+
+    def check(self, path: Path) -> Report:
+        file = SubtitleFile.open(path)
+        return _report(*self._check(file))
+
+    def fix(self, path: Path, out: Path | None = None) -> Report:
+        """Repairs the file where it is, beside a copy of it as it was, or else into the new file `out`."""
+        original = read_bytes(path)
+        check, setting = self._check(SubtitleFile.parse(original, path))
+        before = _report(check, setting)
+        if not (check.repairs or out):
+            return before
+        content = check.file.changed(check.repairs) if check.repairs else original
+        file = SubtitleFile.parse(content, path)
+        if [cue.lines for cue in file.cues] != [
+            check.repairs.get(index, cue).lines for index, cue in enumerate(check.file.cues)
+        ]:
+            raise OutputError(
+                f"{path}: cannot be repaired without harm to its markup, so it is left as it is"
+            )
+        after = _report(
+            Check(file, setting.profile, check.rules.rate, setting.cuts_ms, check.bilingual), setting
+        )
+        if out and os.path.lexists(out) and not (out.is_file() and read_bytes(out) == content):
+            raise OutputError(f"{out}: exists already; name a new file")
+        backup = None if out else backup_path(path)
+        write_all(({backup: original} if backup else {}) | {out or Path(os.path.realpath(path)): content})
+        repaired = sum(violation.fixable for violation in before.violations)
+        return replace(after, repaired=repaired, written=out or path, backup=backup)
+
+    def _check(self, file: SubtitleFile) -> tuple[Check, _Setting]:
+        setting = _as_made(file.path)
+        setting = replace(setting, profile=self.profile or setting.profile)
+        if self.video:
+            setting = _with_picture(setting, self.video, file)
+        if self.frame_rate and self.frame_rate != setting.frame_rate:
+            setting = replace(setting, frame_rate=self.frame_rate, timecode=Timecode(0, self.frame_rate))
+        bilingual = setting.bilingual if self.bilingual is None else self.bilingual
+        return Check(file, setting.profile, setting.frame_rate, setting.cuts_ms, bilingual), setting
+
+
+def _report(check: Check, setting: _Setting) -> Report:
+    file, violations = check.file, tuple(check.violations())
+    return Report(file.path, len(file.cues), check.rules.rate, setting.timecode, check.bilingual, violations)
+
+
+def _as_made(path: Path) -> _Setting:
+    if not path.stem.endswith(tuple(f".{tag}" for tag in TAGS)):
+        return _Setting(Profile.read())
+    from jiboo.document import Document
+    from jiboo.outputs import OutputSet
+
+    bilingual = path.stem.endswith(BILINGUAL)
+    if found := OutputSet.beside(path):
+        with suppress(JibooError):  # the file can be checked without it, and the report says at which rate
+            document = Document.open(found.json, with_cues=False)
+            cuts_ms = document.source.cuts_ms if document.source else ()
+            return _Setting(document.profile, document.frame_rate, document.timecode, cuts_ms, bilingual)
+    return _Setting(Profile.read(), bilingual=bilingual)
+
+
+def _with_picture(setting: _Setting, video: Path, file: SubtitleFile) -> _Setting:
+    from jiboo.media import Media
+    from jiboo.picture.shots import shot_changes
+    from jiboo.timing import cut_reach_ms
+
+    media = Media.open(video)
+    start = Timecode(0, media.frame_rate) if media.frame_rate else None
+    if media.timecode:
+        with suppress(ValueError):
+            start = Timecode.parse(*media.timecode)
+    edges = [ms for cue in file.cues for ms in (cue.start_ms, cue.end_ms)]
+    cuts_ms = tuple(shot_changes(video, edges, cut_reach_ms(setting.profile)))
+    return replace(setting, frame_rate=media.frame_rate, timecode=start, cuts_ms=cuts_ms)
