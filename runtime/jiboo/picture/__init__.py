@@ -1,0 +1,1 @@
+"""What is read from the picture: burned-in subtitles (`burned_in`) and shot changes (`shots`)."""

@@ -1,0 +1,112 @@
+"""Subtitles that are part of the picture. No model, nor OpenCV, is loaded until text is suspected."""
+
+import math
+from collections.abc import Callable, Generator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import dataclass
+from functools import reduce
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from jiboo.language import unlike_mandarin
+from jiboo.media import _container
+from jiboo.picture.bands import bands
+from jiboo.picture.box import Box
+from jiboo.picture.frames import frames, picture_track, timed_packets
+from jiboo.picture.glimpses import glimpses
+from jiboo.picture.script import traditional
+from jiboo.recogniser import GuideCue
+
+if TYPE_CHECKING:
+    from jiboo.picture.ocr import Ocr
+    from jiboo.picture.region import Region
+    from jiboo.picture.tracking import Look
+
+_GLIMPSES, _THOROUGH_GLIMPSES = 32, 128
+_FEW_GLIMPSES = 5
+_BUDGET_PIXELS = 100e6  # ten seconds of standard definition, or two of 1080p
+_BATCH = 48  # looks: about the time from one cue to the next
+
+
+@dataclass(frozen=True)
+class BurnedIn:
+    cues: tuple[GuideCue, ...]
+    box: Box  # around every line, in fractions of the picture as it is shown
+    unsuitable: str | None  # why the cues are no guide, as the end of a sentence: "is in Hokkien"
+
+
+def locate_subtitles(path: Path, *, thorough: bool = False) -> Box | None:
+    """Where they lie, from glimpses alone: the full width, with room for a second line. None if nowhere."""
+    found = _survey(path, thorough)
+    return None if found is None else Box(0, found[0].top, 1, found[0].bottom)
+
+
+def read_subtitles(
+    path: Path, *, thorough: bool = False, on_progress: Callable[[int], None] | None = None
+) -> BurnedIn | None:
+    """None if the picture has none. `thorough` looks harder, for when the user says that it has.
+
+    `on_progress` is given the milliseconds read so far, and only if there are subtitles to read.
+    """
+    if (found := _survey(path, thorough)) is None:
+        return None
+    from jiboo.picture.reading import joined
+    from jiboo.picture.tracking import STEP_MS, looks, readings
+
+    region, ocr = found
+    with _container(path) as container:
+        stream = picture_track(container)
+        assert stream is not None
+        stream.thread_type = "AUTO"
+        shown = looks(frames(stream, timed_packets(container, stream), STEP_MS), region)
+        with closing(_ahead(shown, on_progress)) as ready:
+            read = list(joined(readings(ready, region, ocr)))
+    if not read:
+        return None
+    texts = [reading.text.words for reading in read]
+    unsuitable = unlike_mandarin(texts)
+    cues = (
+        GuideCue(reading.start_ms, reading.end_ms, text.replace("\n", " "))
+        for reading, text in zip(read, texts if unsuitable else traditional(texts), strict=True)
+    )
+    box = reduce(Box.union, (reading.text.box for reading in read))
+    return BurnedIn(tuple(cues), region.in_picture(box), unsuitable)
+
+
+def _survey(path: Path, thorough: bool) -> "tuple[Region, Ocr] | None":
+    with _container(path) as container:
+        if (stream := picture_track(container)) is None:
+            return None
+        effort = (_THOROUGH_GLIMPSES, math.inf) if thorough else (_GLIMPSES, _BUDGET_PIXELS)
+        seen = glimpses(container, stream, *effort)
+    if not seen:
+        return None
+    # A title or a name may be seen once or twice in any programme.
+    span_s = seen[-1].time_s - seen[0].time_s
+    fewest = 1 if span_s < 20 else 2 if thorough or span_s < 120 else 3
+    suspects = bands(seen)
+    sightings = max(fewest, 2 if len(seen) > _FEW_GLIMPSES else 1)  # scenery now and then passes for a line
+    if not any(band.could_be_subtitles(sightings) for band in suspects):
+        return None
+    from jiboo.picture.ocr import Ocr
+    from jiboo.picture.region import find_region
+
+    ocr = Ocr()
+    region = find_region(seen, suspects, fewest, ocr)
+    return None if region is None else (region, ocr)
+
+
+def _ahead(
+    looks: "Iterator[Look]", on_progress: Callable[[int], None] | None
+) -> "Generator[Look, None, None]":
+    """Decode on another thread while this one reads."""
+    with ThreadPoolExecutor(1, thread_name_prefix="jiboo") as pool:
+        batch = list(islice(looks, _BATCH))
+        while batch:
+            following = pool.submit(lambda: list(islice(looks, _BATCH)))
+            yield from batch
+            if on_progress:
+                on_progress(batch[-1].start_ms)
+            batch = following.result()
