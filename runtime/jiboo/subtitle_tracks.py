@@ -10,13 +10,13 @@ import regex
 from av.container import InputContainer
 
 from jiboo.errors import GuideError
-from jiboo.timecode import timestamp
 from jiboo.guide import LARGEST_BYTES, UnsuitableGuideError, read_cues
 from jiboo.language import unlike_mandarin
 from jiboo.media import _container, _picture, _seconds
 from jiboo.picture.frames import keep_only
 from jiboo.picture.script import is_simplified
 from jiboo.recogniser import GuideCue
+from jiboo.timecode import timestamp
 
 _TEXT_CODECS = frozenset({"ass", "mov_text", "srt", "ssa", "subrip", "text", "webvtt"})
 _MANDARIN_TAGS = frozenset({"chi", "cmn", "zh", "zho"})
