@@ -18,7 +18,6 @@ _MOMENT_S = 0.06  # in which a ticker moves by more than a stroke's width
 _CLOSEST_S = 0.8
 _ROWS = 480
 _FURTHEST_KEYFRAME = 600  # packets after a seek that landed between keyframes
-_UNSTATED_S = 1800
 
 
 class Glimpse(NamedTuple):
@@ -30,7 +29,7 @@ class Glimpse(NamedTuple):
 
 def glimpses(container: InputContainer, stream: av.VideoStream, count: int, budget: float) -> list[Glimpse]:
     """Up to `count`, in order. Where keyframes are too few, `budget` pixels may be decoded between them."""
-    duration_s = container.duration / av.time_base if container.duration else _UNSTATED_S
+    duration_s = _duration_s(container, stream)
     count = max(2, min(count, round(duration_s / _CLOSEST_S)))
     if duration_s > count * _SECOND_LOOK_S:
         firsts = (np.arange(count // 2) + 0.5) * duration_s / (count // 2)
@@ -55,6 +54,14 @@ def glimpses(container: InputContainer, stream: av.VideoStream, count: int, budg
     shapes = [glimpse.grey.shape for glimpse in found]
     usual = max(shapes, key=shapes.count, default=None)
     return [glimpse for glimpse in found if glimpse.grey.shape == glimpse.later.shape == usual]
+
+
+def _duration_s(container: InputContainer, stream: av.VideoStream) -> float:
+    if container.duration:
+        return container.duration / av.time_base
+    # A recording that was streamed, or never closed, does not state it.
+    last = max((packet.pts or 0 for packet in stored_packets(container, stream)), default=0)
+    return max(1, _seconds(last - (stream.start_time or 0), stream) or 0)
 
 
 def _from_keyframe(

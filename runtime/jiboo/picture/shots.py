@@ -27,6 +27,7 @@ _SEARCHED_FRAMES = 16
 _CONTEXT = 2  # frames on each side that show how much a shot moves by itself
 _CUT = 12  # mean difference in brightness
 _STANDS_OUT = 2
+_NEARLY = 0.7
 
 
 def shot_changes(path: Path, near_ms: Iterable[int] | None = None, reach_ms: int = 500) -> Iterator[int]:
@@ -163,12 +164,18 @@ def _bisected(stream: av.VideoStream, packets: Sequence[Packet], last: int) -> I
         both = [thumbnail for at in places for thumbnail in shown[at]]
         return _difference(*both) if len(both) == 2 else 0
 
-    first = _CONTEXT
-    while last - first > 1 and between(first, last) > _CUT:
-        middle = (first + last) // 2
-        first, last = (first, middle) if between(first, middle) > between(middle, last) else (middle, last)
-    if last - first == 1 and _is_cut(lambda at: between(at, at + 1), first, len(packets) - 1):
-        yield _time(packets[last])
+    def within(first: int, last: int) -> Iterator[int]:
+        if last - first == 1:
+            if _is_cut(lambda at: between(at, at + 1), first, len(packets) - 1):
+                yield _time(packets[last])
+        elif between(first, last) > _CUT:
+            halves = list(pairwise((first, (first + last) // 2, last)))
+            most = max(between(*half) for half in halves)
+            for half in halves:
+                if between(*half) > _NEARLY * most:  # fast movement can differ as much as a cut does
+                    yield from within(*half)
+
+    yield from within(_CONTEXT, last)
 
 
 def _is_cut(step: Callable[[int], float], at: int, steps: int) -> bool:

@@ -60,7 +60,7 @@ def write_video():
 
     def write(path, paint, times_s, codec="libx264", options=None, offset_s=0, **how):
         settings = {"preset": "veryfast", "g": "50"} if codec == "libx264" else {"g": "12", "qmax": "4"}
-        with av.open(f"file:{path}", "w") as container:
+        with av.open(f"file:{path}", "w", options=how.get("muxing")) as container:
             stream = container.add_stream(codec, 25, options=settings | (options or {}))
             stream.height, stream.width = paint(0).shape
             stream.pix_fmt = how.get("pixels", "yuv420p")

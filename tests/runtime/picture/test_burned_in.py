@@ -116,6 +116,12 @@ def test_ten_bit_high_definition(tmp_path, write_video, programme):
     assert_reads(path, CUES[:2])
 
 
+def test_a_recording_that_states_no_length(tmp_path, write_video, programme):
+    assert_reads(
+        write_video(tmp_path / "a.mkv", programme(CUES[:2]), times(4), muxing={"live": "1"}), CUES[:2]
+    )
+
+
 def test_a_dropout_moves_nothing_after_it(tmp_path, write_video, programme):
     cues = [CUES[0], CUES[2]]
     path = tmp_path / "a.ts"
