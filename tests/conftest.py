@@ -1,5 +1,6 @@
 import csv
 import os
+import subprocess
 from fractions import Fraction
 from operator import itemgetter
 from pathlib import Path
@@ -13,6 +14,8 @@ from hypothesis import settings
 from jiboo.cue import Cue
 from jiboo.media import Media
 from jiboo.pack import MANIFEST, Pack
+from jiboo.timecode import timestamp
+from jiboo.video.program import FFmpeg
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
@@ -90,6 +93,37 @@ def sentences(data):
     return np.concatenate([*parts, np.zeros(16_000, np.float32)]), rows
 
 
+@pytest.fixture(scope="session")
+def write_srt():
+    """Write the Mandarin of rows such as those of `sentences`."""
+
+    def write(path, rows, late_ms=0, encoding="utf-8"):
+        times = (
+            " --> ".join(timestamp(row[end] + late_ms, ",") for end in ("start_ms", "end_ms")) for row in rows
+        )
+        blocks = (
+            f"{n}\n{at}\n{row['translation']}\n\n"
+            for n, (at, row) in enumerate(zip(times, rows, strict=True), 1)
+        )
+        path.write_text("".join(blocks), encoding)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def run_ffmpeg():
+    """For the files that only FFmpeg's own program can make. The last argument is the output."""
+
+    def run(*arguments):
+        subprocess.run(
+            [FFmpeg.find().path, "-nostdin", "-v", "error", "-y", *map(str, arguments)], check=True
+        )
+        return arguments[-1]
+
+    return run
+
+
 @pytest.fixture
 def make_pack(tmp_path_factory):
     """A pack without models, for tests in which `fake_pipeline` does the listening."""
@@ -109,12 +143,13 @@ def fake_pipeline(monkeypatch):
     class FakePipeline:
         runs = 0
         text = "𪜶愛睏"
-        during = None
+        during = recogniser = None
 
-        def __init__(self, pack, profile):
-            pass
+        def __init__(self, pack, profile, glossary):
+            self.pack, self.profile, self.glossary = pack, profile, glossary
+            FakePipeline.made.append(self)
 
-        def cues(self, audio, guide=(), frame_rate=None):
+        def cues(self, audio, guide, frame_rate, script, note):
             FakePipeline.runs += 1
             if sum(float(np.abs(block).sum()) for block in audio):
                 translation = guide[0].text if guide else "他們想睡"
@@ -122,6 +157,7 @@ def fake_pipeline(monkeypatch):
             if FakePipeline.during:
                 FakePipeline.during()
 
+    FakePipeline.made = []
     monkeypatch.setattr("jiboo.pipeline.Pipeline", FakePipeline)
     return FakePipeline
 

@@ -8,18 +8,20 @@ from typing import TYPE_CHECKING
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
-__all__ = ["Cue", "Document", "JibooError", "Job", "Progress", "Result", "Subtitler", "subtitle"]
+__all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]
 
 if TYPE_CHECKING:
     from jiboo.cue import Cue
     from jiboo.document import Document
     from jiboo.errors import JibooError
     from jiboo.inputs import Job
-    from jiboo.jobs import Progress, Result, Subtitler, subtitle
+    from jiboo.jobs import Result, Subtitler, subtitle
+    from jiboo.progress import Progress
+    from jiboo.settings import Options
 else:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `jiboo --help` waits for none of it."""
         if name not in __all__:
             raise AttributeError(f"module 'jiboo' has no attribute {name!r}")
-        return getattr(import_module("jiboo.jobs"), name)
+        return getattr(import_module("jiboo.progress" if name == "Progress" else "jiboo.jobs"), name)

@@ -11,7 +11,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from jiboo import __version__, subtitle_command
+from jiboo import __version__, check_command, render_command, subtitle_command
 from jiboo.errors import JibooError, UsageError
 from jiboo.terminal import complain
 
@@ -55,7 +55,8 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
     """By name, each command's module and the extras that it needs."""
-    commands: dict[str, tuple[Any, list[str]]] = {"subtitle": (subtitle_command, [])}
+    own = {"subtitle": subtitle_command, "render": render_command, "check": check_command}
+    commands: dict[str, tuple[Any, list[str]]] = {name: (module, []) for name, module in own.items()}
     if chosen not in commands:
         from importlib.metadata import entry_points
 

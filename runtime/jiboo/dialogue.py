@@ -135,7 +135,7 @@ def _is_same(one: _Voice, other: _Voice) -> bool:
 
 
 def _has_speech_of(other: _Voice, talker: _Voice) -> bool:
-    """Whether the talker's vowels are on the other too, as in stereo with music spread around the dialogue."""
+    """Whether the talker's vowels are on the other too, as in stereo with music around the dialogue."""
     shared = []
     for span in talker.spans:
         beside = other.samples[span.start_ms * SAMPLES_PER_MS :][: len(span.samples)]

@@ -76,7 +76,9 @@ def _read(
                     gathered[number].add(frame)
     excerpt = {}
     for number in numbers.values():
-        excerpt[number] = np.zeros((int(length_s * SAMPLE_RATE), media.tracks[number - 1].channels), np.float32)
+        excerpt[number] = np.zeros(
+            (int(length_s * SAMPLE_RATE), media.tracks[number - 1].channels), np.float32
+        )
         if number in gathered:
             gathered[number].put(excerpt[number])
     return excerpt

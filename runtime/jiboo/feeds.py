@@ -26,7 +26,7 @@ def parse(choice: str | int) -> tuple[Feed, ...]:
     for part in text.split("+"):
         if not (found := _FEED.fullmatch(f"1:{part}" if part in _SIDES else part)):
             raise UsageError(
-                f"{choice!r} names no track; count from 1, as in 2, 2:1 (a channel), left, right or 1+2 (a mix)"
+                f"{choice!r} names no track; count from 1, as in 2, 2:1 (a channel), left, right or 1+2"
             )
         feeds.add(Feed(int(found[1]), (_SIDES.get(found[2]) or int(found[2])) if found[2] else None))
     return tuple(sorted(feeds, key=lambda feed: (feed.track, feed.channel or 0)))

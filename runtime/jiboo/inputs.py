@@ -8,27 +8,31 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from jiboo.errors import MediaError
+from jiboo.errors import JibooError, MediaError
+from jiboo.video import is_output
 
 _MEDIA = """
     3gp aac ac3 aif aifc aiff amr ape asf au avi bwf caf dts dv eac3 f4v flac flv gxf m2t m2ts m4a m4b m4v mka
     mkv mov mp2 mp3 mp4 mpeg mpg mts mxf oga ogg ogv opus rm rmvb ts vob w64 wav webm wma wmv wtv wv
 """
+_SUBTITLES = "ass bak csv dfxp itt json srt ssa toml tsv ttml txt vtt xml"
 MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
 # What a shell's * also matches in a folder of videos.
-_COMPANIONS = frozenset({".srt", ".vtt", ".ass", ".ssa", ".json"})
+_COMPANIONS = frozenset(f".{name}" for name in _SUBTITLES.split())
 
 
 @dataclass(frozen=True)
 class Job:
     source: Path
     folder: Path  # where its subtitles go
-    error: MediaError | None = None  # set if the input gave no file to work on
+    error: JibooError | None = None  # set if the input gave no file to work on
+    named: bool = True  # alone, and so wanted even if it is a video that Jiboo wrote
 
 
-def plan(inputs: Iterable[str | os.PathLike[str]], out: Path | None = None) -> list[Job]:
+def plan(inputs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> list[Job]:
     """A job for each file, once, in the order given."""
-    named = [path for given in inputs for path in _expand(Path(given))]
+    given = list(map(Path, inputs))
+    named = [path for each in given for path in _expand(each)]
     named = [path for path in named if not _is_companion(path)] or named
     found: dict[Path, tuple[Path, Path, MediaError | None]] = {}
     for path in named:
@@ -36,10 +40,10 @@ def plan(inputs: Iterable[str | os.PathLike[str]], out: Path | None = None) -> l
             error = MediaError(f"{source}: {cause}") if cause else None
             found.setdefault(_real(source.parent) / source.name, (root, source, error))
     if out is None:
-        return [Job(source, source.parent, error) for _, source, error in found.values()]
+        return [Job(source, source.parent, error, given == [source]) for _, source, error in found.values()]
     apart = _keep_apart((root, source) for root, source, error in found.values() if not error)
     return [
-        Job(source, out / apart.get(root, "") / source.relative_to(root).parent, error)
+        Job(source, Path(out, apart.get(root, ""), source.relative_to(root).parent), error, given == [source])
         for root, source, error in found.values()
     ]
 
@@ -64,11 +68,11 @@ def _natural(path: Path) -> list[str | int]:
 
 def _is_media(path: Path) -> bool:
     # macOS leaves a hidden ._NAME.mp4 beside every video on a shared disk.
-    return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".")
+    return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".") and not is_output(path)
 
 
 def _is_companion(path: Path) -> bool:
-    return path.suffix.lower() in _COMPANIONS and os.path.lexists(path)
+    return (path.suffix.lower() in _COMPANIONS or is_output(path)) and os.path.lexists(path)
 
 
 def _search(path: Path) -> Iterator[tuple[Path, Path, str | None]]:

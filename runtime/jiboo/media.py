@@ -1,7 +1,7 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -17,6 +17,7 @@ from jiboo.downmix import Downmix, summed
 from jiboo.errors import MediaError
 from jiboo.feeds import Feed
 from jiboo.recogniser import SAMPLE_RATE, Floats
+from jiboo.timecode import NTSC_RATES, Timecode
 
 # FFmpeg chooses a reader by content, and some (hls, dash, concat, image2) open whatever a file names.
 _SELF_CONTAINED = (
@@ -28,7 +29,6 @@ _LENGTH_RECORDED = frozenset({"avi", "flac", "flv", "matroska", "mov", "mxf"})
 _JOINABLE = frozenset({"mpeg", "mpegts"})  # a camera's or a recorder's parts are simply concatenated
 _SHORTFALL_S = 1
 _PIECE_S = 2
-_NTSC_RATES = [Fraction(rate * 1000, 1001) for rate in (24, 30, 48, 60, 120)]
 _MOST_FRAMES_PER_S = 120
 _STEADY = 0.02  # a camera's clock wanders, and an odd frame is dropped
 _ASIDE = av.stream.Disposition.comment | av.stream.Disposition.visual_impaired
@@ -50,8 +50,9 @@ class Media:
     path: Path
     duration_ms: int | None  # as the file states it, which may be an estimate
     frame_rate: Fraction | None  # None without a picture, or without a steady rate
-    timecode: tuple[str, Fraction] | None  # the first frame's label, and the rate at which labels go on
+    timecode: Timecode | None  # of the first frame
     has_picture: bool
+    has_subtitles: bool
     tracks: tuple[Track, ...]
     feeds: tuple[Feed, ...]  # what `audio` decodes: at first, the file's default track
 
@@ -69,6 +70,7 @@ class Media:
                 None if picture is None else _steady_rate(picture),
                 None if picture is None else _timecode(container, picture),
                 picture is not None,
+                bool(container.streams.subtitles),
                 tuple(map(_track, streams)),
                 (Feed(1 if best is None else streams.index(best) + 1),),
             )
@@ -198,7 +200,7 @@ def _frame_rate(stream: av.VideoStream) -> Fraction | None:
     for stated in (stream.guessed_rate, stream.average_rate):
         if stated and 0 < (rate := Fraction(stated.numerator, stated.denominator)) <= _MOST_FRAMES_PER_S:
             # Some files round 30000/1001 to 29.97 and 24000/1001 to 23.98.
-            return next((ntsc for ntsc in _NTSC_RATES if abs(rate / ntsc - 1) < 0.0002), rate)
+            return next((ntsc for ntsc in NTSC_RATES if abs(rate / ntsc - 1) < 0.0002), rate)
     return None
 
 
@@ -214,12 +216,13 @@ def _steady_rate(stream: av.VideoStream) -> Fraction | None:
     return rate if abs(mean / rate / 2 - 1) < _STEADY else None
 
 
-def _timecode(container: InputContainer, picture: av.VideoStream) -> tuple[str, Fraction] | None:
+def _timecode(container: InputContainer, picture: av.VideoStream) -> Timecode | None:
     """MOV and MP4 keep it in a track of its own, MXF and AVI in the header, and Matroska in a tag."""
     rate = _steady_rate(picture) or _frame_rate(picture)
     for tags in (picture.metadata, container.metadata, *(each.metadata for each in container.streams.data)):
         if rate and (label := tags.get("timecode") or tags.get("TIMECODE")):
-            return label, rate
+            with suppress(ValueError):  # a label that this rate lacks; the file still has speech
+                return Timecode.parse(label, rate)
     return None
 
 

@@ -6,7 +6,7 @@ from contextlib import ExitStack, contextmanager
 from datetime import timedelta
 from time import monotonic
 
-from jiboo.jobs import OnProgress, Progress
+from jiboo.progress import OnProgress, Progress
 from jiboo.terminal import printable, say
 
 _LOG_EVERY_S = 30
@@ -33,9 +33,10 @@ def _bar(label: str) -> Iterator[OnProgress]:
     from rich.table import Column
 
     console = Console(stderr=True)
-    name = Column(no_wrap=True, overflow="crop", max_width=console.width // 2)
+    name = Column(no_wrap=True, overflow="crop", max_width=console.width // 3)
     with rich.Progress(
         rich.TextColumn("{task.description}", markup=False, table_column=name),
+        rich.TextColumn("{task.fields[stage]}", markup=False),
         rich.BarColumn(),
         rich.TaskProgressColumn(),
         rich.TimeRemainingColumn(),
@@ -44,22 +45,39 @@ def _bar(label: str) -> Iterator[OnProgress]:
         transient=True,
         refresh_per_second=4,
     ) as bar:
-        task = bar.add_task(printable(label, sys.stderr), total=None)
-        yield lambda progress: bar.update(task, completed=progress.done_ms, total=progress.total_ms)
+        tasks: dict[str, rich.TaskID] = {}
+
+        def update(progress: Progress) -> None:
+            # Each stage has its own speed, and so its own estimate.
+            if progress.stage not in tasks or progress.done_ms < bar.tasks[0].completed:
+                for task in tasks.values():
+                    bar.remove_task(task)
+                tasks.clear()
+                tasks[progress.stage] = bar.add_task(
+                    printable(label, sys.stderr), total=None, stage=progress.stage
+                )
+            bar.update(tasks[progress.stage], completed=progress.done_ms, total=progress.total_ms)
+
+        yield update
 
 
 def _log(label: str) -> OnProgress:
     started = logged = monotonic()
+    last: Progress | None = None
 
     def update(progress: Progress) -> None:
-        nonlocal logged
+        nonlocal started, logged, last
+        if last and (progress.stage != last.stage or progress.done_ms < last.done_ms):
+            started = monotonic()
+        last = progress
         if progress.done_ms and (now := monotonic()) - logged >= _LOG_EVERY_S:
             logged = now
             if progress.total_ms:
                 share = progress.done_ms / progress.total_ms
                 left = timedelta(seconds=round((now - started) * (1 / share - 1)))
-                say(f"{label}: {share:.0%}, {left} left", sys.stderr)
+                state = f"{share:.0%}, {left} left"
             else:
-                say(f"{label}: {timedelta(seconds=progress.done_ms // 1000)} done", sys.stderr)
+                state = f"{timedelta(seconds=progress.done_ms // 1000)} done"
+            say(f"{label}: {progress.stage}, {state}", sys.stderr)
 
     return update

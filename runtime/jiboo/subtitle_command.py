@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jiboo.formats import DEFAULT_FORMATS, FORMATS
+from jiboo import rendering
 from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
@@ -24,21 +24,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "inputs", nargs="+", metavar="INPUT", help="a file, a folder, or a wildcard such as *.mp4"
     )
     parser.add_argument("--out", metavar="DIR", help="where to write (default: beside each file)")
-    parser.add_argument(
+    heard = parser.add_argument_group("what to hear, and what helps")
+    heard.add_argument(
+        "--track",
+        metavar="N[:CHANNEL]",
+        help="the audio track, from 1: 2, 2:1, left, right, or 1+2 for a mix (default: chosen by listening)",
+    )
+    heard.add_argument(
         "--guide",
-        metavar="FILE|none",
-        default="auto",
-        help="Mandarin subtitles as SRT, VTT or ASS (default: those beside each file, if any)",
+        metavar="FILE|picture|none",
+        help="the programme's Mandarin subtitles (default: a file beside it, a track in it, or its picture)",
     )
-    parser.add_argument("--model", metavar="PACK", help="a model pack's folder (default: the starter pack)")
-    parser.add_argument(
-        "--format",
-        dest="formats",
-        metavar="LIST",
-        type=lambda names: names.lower().replace(",", " ").split(),
-        action="extend",
-        help=f"any of {','.join(FORMATS)} (default: {','.join(DEFAULT_FORMATS)}); the JSON is always written",
+    heard.add_argument(
+        "--script", metavar="FILE", help="an untimed Hokkien transcript, whose wording is kept"
     )
+    heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
+    heard.add_argument("--model", metavar="PACK", help="a model pack's folder (default: the starter pack)")
+    parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
+    rendering.add_arguments(parser)
+    videos = parser.add_argument_group("videos")
+    either = argparse.BooleanOptionalAction
+    videos.add_argument("--mux", action=either, help="also write a copy with the subtitles as tracks")
+    videos.add_argument("--burn", action=either, help="also write a copy with the subtitles in the picture")
+    videos.add_argument(
+        "--font", metavar="FILE|FAMILY", help="for --burn (default: Iansui, which is built in)"
+    )
+    parser.epilog = "A jiboo.toml in a video's folder, or above it, fills in the options that are not given."
 
 
 def _tune_process() -> None:
@@ -54,21 +65,23 @@ def run(args: argparse.Namespace) -> int:
     _tune_process()
     from jiboo.jobs import Subtitler
     from jiboo.progress_bar import show_progress
+    from jiboo.settings import Options
 
-    formats = args.formats or DEFAULT_FORMATS
-    subtitler = Subtitler(out=args.out, guide=args.guide, model=args.model, formats=formats)
+    subtitler = Subtitler(**{name: getattr(args, name) for name in Options.__optional_keys__})
     jobs = subtitler.plan(args.inputs)
     statuses: Counter[str] = Counter()
+    complaints = set()
     needs_review = 0
     for number, job in enumerate(jobs, 1):
         place = f"{number}/{len(jobs)} " if len(jobs) > 1 else ""
         with show_progress(place + job.source.name) as on_progress:
             result = subtitler.run(job, on_progress)
-        if result.error:
+        for line in _account(result):
+            say(line)
+        # A series' bad settings fail all of its files, but are said once.
+        if result.error and str(result.error) not in complaints:
+            complaints.add(str(result.error))
             complain(str(result.error))
-        else:
-            for line in _account(result):
-                say(line)
         statuses[result.status] += 1
         needs_review += result.needs_review
     if len(jobs) > 1:
@@ -82,17 +95,24 @@ def _cues(count: int) -> str:
 
 
 def _account(result: "Result") -> Iterator[str]:
-    if result.status == "subtitled":
+    if result.track:
         review = f"{result.needs_review} need{'s' * (result.needs_review == 1)} review"
         yield f"{result.source}: " + (f"{_cues(result.cues)}, {review}" if result.cues else "heard no speech")
-        if result.tracks > 1:
-            yield f"  audio  track {result.track} of {result.tracks}"
-        yield f"  guide  {result.guide or 'none'}"
+        for path in result.project:
+            yield f"  using  {path}"
+        if result.audio:
+            yield f"  audio  {result.audio}"
+        yield f"  guide  {result.guide_part or result.guide or 'none'}"
+        if result.retimed:
+            yield f"         retimed: {result.retimed}"
         for error in result.passed_over:
             yield f"         {error}"
-    else:
-        how = "skipped" if result.status == "skipped" else f"rendered from {result.json}"
-        yield f"{result.source}: unchanged, {how}"
+    elif result.written:
+        yield f"{result.source}: unchanged, rendered from {result.json}"
+    elif not result.error:
+        yield f"{result.source}: {'unchanged, ' * bool(result.json)}skipped"
+    for note in result.notes:
+        yield f"  note   {note}"
     for path in result.kept:
         yield f"  kept   {path} (edited, or not made from this file)"
     for path in result.written:

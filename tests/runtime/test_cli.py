@@ -145,4 +145,4 @@ def test_a_cp950_console_shows_the_bar_and_the_ending(subtitle, make_video, monk
 def test_a_log_gets_plain_lines_with_the_time_left(subtitle, write_media, monkeypatch, capsys):
     monkeypatch.setattr("jiboo.progress_bar.monotonic", itertools.count(step=60).__next__)
     assert subtitle(str(write_media(Path("a.wav"), np.zeros(4 * 32_768)))) == 0
-    assert capsys.readouterr().err.splitlines()[0] == "a.wav: 25%, 0:03:00 left"
+    assert capsys.readouterr().err.splitlines()[0] == "a.wav: recognising, 25%, 0:03:00 left"

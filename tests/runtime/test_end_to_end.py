@@ -13,9 +13,9 @@ from rapidfuzz.distance import Levenshtein
 
 import jiboo
 from jiboo.cli import main
-from jiboo.formats import FORMATS
 from jiboo.hokkien import HAN, MANDARIN_ONLY
 from jiboo.media import Media
+from jiboo.reading import SubtitleFile
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,13 +58,13 @@ def test_one_command_on_a_cp950_console_with_an_unexpanded_wildcard(video, sente
     assert error_rate(sentences[1], cues) < 0.45
     assert_starts(sentences[1], cues)
     assert all(cue.roman and cue.translation and cue.characters and not cue.from_guide for cue in cues)
-    assert video.with_name("𪜶兜.nan-zh.srt").read_text("utf-8") == FORMATS["srt"](cues)
+    shown = SubtitleFile.open(video.with_name("𪜶兜.nan-zh.srt")).shown()
+    assert shown == [(cue.start_ms, cue.end_ms, f"{cue.text}\n{cue.translation}") for cue in cues]
 
 
-def test_a_guide_helps_and_is_the_mandarin_line(video, sentences, subtitler):
+def test_a_guide_helps_and_is_the_mandarin_line(video, sentences, subtitler, write_srt):
     rows, unguided = sentences[1], list(subtitler.cues(video))
-    lines = [jiboo.Cue(r["start_ms"], r["end_ms"], "", "", r["translation"], 1, (), True) for r in rows]
-    video.with_suffix(".zh-TW.srt").write_text(FORMATS["srt"](lines), "cp950")
+    write_srt(video.with_suffix(".zh-TW.srt"), rows, encoding="cp950")
     guided = list(subtitler.cues(video))
     assert han(cue.translation for cue in guided) == han(row["translation"] for row in rows)
     assert error_rate(rows, guided) <= min(0.3, error_rate(rows, unguided))

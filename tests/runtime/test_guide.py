@@ -2,9 +2,9 @@ import hashlib
 
 import pytest
 
-from jiboo import guide
+from jiboo import guide, reading
 from jiboo.errors import GuideError
-from jiboo.guide import Guide, first_guide
+from jiboo.guide import Guide, sidecar_guides
 from jiboo.recogniser import GuideCue
 
 SRT = (
@@ -94,7 +94,7 @@ def test_the_wording_is_unaltered(saved, written, shown):
     ("text", "cause"),
     [
         ("", "has no cues"),
-        ("只是一段文字\n", "is not an SRT, VTT or ASS file"),
+        ("只是一段文字\n", "is not an SRT, VTT, ASS or TTML file"),
         (SRT.replace("00:00:04,500", "00:04"), "line 6 has times that cannot be read"),
         (SRT.replace("00:00:06,000", "00:00:02,000"), "the cue at 00:00:04,500 ends before it starts"),
         ("1\n00:00:01,000 --> 00:00:03,000\nGood morning\n", "is not in Mandarin"),
@@ -106,7 +106,7 @@ def test_a_file_that_is_no_guide_says_why(saved, text, cause):
 
 
 def test_a_huge_file_is_refused(saved, monkeypatch):
-    monkeypatch.setattr(guide, "LARGEST_BYTES", 50)
+    monkeypatch.setattr(reading, "LARGEST_BYTES", 50)
     with pytest.raises(GuideError, match="too large"):
         Guide.open(saved(SRT))
 
@@ -118,11 +118,15 @@ def test_a_file_that_we_wrote_is_known_by_its_hash(saved):
 
 def test_a_broken_sidecar_fails_unless_another_serves(saved):
     broken, empty, good = saved("壞掉了", name="1.srt"), saved("", name="2.srt"), saved(SRT)
-    found, passed_over = first_guide([broken, empty, good], ())
-    assert (found.path, len(passed_over)) == (good, 2)
-    assert first_guide([empty], ())[0] is None
+    assert [type(each) is Guide for each in sidecar_guides([broken, empty, good], ())] == [False, False, True]
+    assert "has no cues" in str(*sidecar_guides([empty], ()))
     with pytest.raises(GuideError, match=r"1\.srt.*--guide none"):
-        first_guide([empty, broken], ())
+        sidecar_guides([empty, broken], ())
+
+
+def test_a_cameras_notes_and_unreadable_formats_fail_nothing(saved):
+    notes, stl = sidecar_guides([saved("<Clip/>", name="a.XML"), saved("850STL25.01", name="a.stl")], ())
+    assert "is not an SRT" in str(notes) and "convert it to SRT" in str(stl)
 
 
 def test_other_projects_files_give_plain_text(data):

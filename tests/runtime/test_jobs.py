@@ -3,7 +3,6 @@ import hashlib
 import json
 import os
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ import pytest
 
 import jiboo
 from jiboo.errors import PackError, UsageError
-from jiboo.profile import Profile
 
 SRT, VTT, JSON = Path("ep1.nan-zh.srt"), Path("ep1.nan-zh.vtt"), Path("ep1.jiboo.json")
 VIDEO = Path("ep1.wav")
@@ -66,7 +64,7 @@ def test_a_first_run_writes_every_format_and_records_its_inputs(run):
     assert "𪜶愛睏\n他們很想睡覺\n" in text(SRT)
     document = jiboo.Document.open(JSON)
     hashes = [hashlib.sha256(path.read_bytes()).hexdigest() for path in (VIDEO, result.guide, SRT)]
-    assert [document.source.sha256, document.guide.sha256, document.outputs["srt"]] == hashes
+    assert [document.source.sha256, document.guide.sha256, document.outputs["nan-zh.srt"]["sha256"]] == hashes
     assert (document.source.duration_ms, document.pack.name) == (1000, "fake")
 
 
@@ -87,25 +85,64 @@ def test_results_stay_valid_when_moved_and_renamed_with_their_source(run):
     assert run("moved").status == "skipped"
 
 
-@pytest.mark.parametrize("change", ["source", "pack", "new guide", "edited guide", "no guide", "profile"])
-def test_any_changed_input_redoes_the_file_in_place(
-    run, make_video, make_pack, monkeypatch, fake_pipeline, change
-):
+@pytest.mark.parametrize("change", ["source", "pack", "new guide", "edited guide", "no guide", "track"])
+def test_any_changed_input_redoes_the_file_in_place(run, make_video, make_pack, fake_pipeline, change):
     if change != "new guide":
         write_guide()
     run()
     options = {"pack": {"model": make_pack("other")}, "no guide": {"guide": "none"}}.get(change, {})
     if change == "source":
         os.utime(make_video(VIDEO, pitch=2), (0, 0))
-    elif change == "profile":
-        narrow = replace(Profile.read(), line_characters=15)
-        monkeypatch.setattr(Profile, "read", lambda: narrow)
+    elif change == "track":
+        options = {"track": "left"}
     elif change.endswith(" guide"):
         write_guide(line="他們很累")
     fake_pipeline.text = "新的"
     assert run(formats=["srt"], **options).written == (SRT, VTT, JSON)
     assert "新的" in text(SRT) and "新的" in text(VTT)
     assert run(**options).status == "skipped"
+
+
+@pytest.mark.parametrize(
+    ("option", "first", "second"),
+    [
+        ("glossary", "阿明\n", "阿明\n阿華\n"),
+        ("script", "𪜶愛睏\n", "𪜶足愛睏\n"),
+        ("profile", "line_characters = 15\n", "line_characters = 14\n"),
+    ],
+)
+def test_a_file_of_settings_counts_by_its_content(run, option, first, second):
+    statuses = [run().status]
+    for name, content in [("a", first), ("b", first), ("b", second)]:
+        Path(name).write_text(content, "utf-8")
+        statuses.append(run(**{option: name}).status)
+    assert [*statuses, run().status] == ["subtitled", "subtitled", "skipped", "subtitled", "subtitled"]
+
+
+def test_a_subtitler_keeps_its_models_until_its_glossary_is_edited(run, make_video, fake_pipeline):
+    Path("names.txt").write_text("阿明\n", "utf-8")
+    subtitler = jiboo.Subtitler(model=run.pack, glossary="names.txt")
+    for source in (VIDEO, make_video(Path("more", "ep2.wav"))):
+        subtitler.run(*subtitler.plan(source))
+    assert len(fake_pipeline.made) == 1
+    Path("names.txt").write_text("阿華\n", "utf-8")
+    assert subtitler.run(*subtitler.plan(VIDEO)).status == "subtitled"
+    assert [term.text for term in fake_pipeline.made[1].glossary.terms] == ["阿華"]
+
+
+def test_a_change_of_rendering_costs_no_recognition(run, fake_pipeline):
+    run()
+    assert run(roman="tailo").status == "rendered"
+    assert "𪜶愛睏\nIn ài-khùn\n他們想睡\n" in text(SRT)
+    assert len(run(split=True, formats=["ass"]).written) == 2
+    assert fake_pipeline.runs == 1
+
+
+def test_a_new_format_has_the_corrections_made_to_the_srt(run):
+    run()
+    edit(SRT, "想睡", "很累")
+    assert run(formats=["txt"]).notes == (f"took in the edits to {SRT}",)
+    assert "他們很累" in text("ep1.nan-zh.txt") and "他們很累" in text(SRT)
 
 
 def test_a_new_or_deleted_format_costs_no_recognition(run, fake_pipeline):
@@ -202,8 +239,9 @@ def test_our_own_output_is_no_guide_under_any_name(run, fake_pipeline):
     run()
     shutil.copy(SRT, "ep1.srt")
     shutil.copy(VTT, "ep1.zh.vtt")
-    result = run()
-    assert (result.status, result.guide, len(result.passed_over)) == ("skipped", None, 2)
+    assert run().status == "skipped"
+    result = run(profile="children")
+    assert (result.status, result.guide, len(result.passed_over)) == ("subtitled", None, 2)
     assert "own output" in str(run(guide=SRT).error)
 
 
@@ -213,6 +251,9 @@ def test_one_guide_cannot_serve_several_videos(run, make_video):
     make_video(Path("ep2.wav"))
     with pytest.raises(UsageError, match="2 videos"):
         run(".", guide="any.srt")
+    Path("script.txt").write_text("𪜶愛睏", "utf-8")
+    with pytest.raises(UsageError, match="one script cannot serve 2 videos"):
+        run(".", script="script.txt")
 
 
 def test_silence_leaves_only_the_json(run, write_media):

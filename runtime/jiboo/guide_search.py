@@ -1,0 +1,132 @@
+"""Where a video's guide comes from: a file beside it, else a track in it, else its picture."""
+
+from collections.abc import Callable, Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from jiboo.document import Origin
+from jiboo.errors import GuideError
+from jiboo.media import Media
+from jiboo.progress import Reporter
+from jiboo.recogniser import GuideCue
+from jiboo.settings import GUIDE_MODES, StrPath
+from jiboo.sidecars import Folder
+from jiboo.timecode import Frames
+from jiboo.videos import may_have_our_picture
+
+if TYPE_CHECKING:
+    from jiboo.retiming import Retimed
+
+PICTURE = "the picture"
+_IN_SOURCE = ""  # in place of a hash, since the source's own covers it
+
+Fit = Callable[[Sequence[GuideCue], str], "Retimed"]
+
+
+@dataclass(frozen=True)
+class Found:
+    path: Path
+    cues: tuple[GuideCue, ...]
+    sha256: str = _IN_SOURCE
+    part: str = ""  # of the source, if the guide is in it
+    retimed: str = ""  # what was done to its times
+    region: tuple[float, float] | None = None  # its top and bottom, if it is in the picture
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.part or self.path.name, self.sha256)
+
+    def __str__(self) -> str:
+        return f"{self.path}, {self.part}" if self.part else str(self.path)
+
+
+@dataclass(frozen=True)
+class GuideSearch:
+    """What can be known without opening the video, which is enough to tell whether to skip it."""
+
+    mode: str  # one of GUIDE_MODES, or "file"
+    files: tuple[Found | GuideError, ...] = ()
+
+    @classmethod
+    def start(cls, guide: StrPath, source: Path, folder: Folder, own_outputs: Container[str]) -> Self:
+        mode = guide if isinstance(guide, str) and guide in GUIDE_MODES else "file"
+        sidecars = folder.sidecars(source) if mode == "auto" else []
+        if mode != "file" and not sidecars:
+            return cls(mode)
+        from jiboo.guide import Guide, sidecar_guides  # its libraries take a tenth of a second to import
+
+        read = sidecar_guides(sidecars, own_outputs) if sidecars else [Guide.open(Path(guide), own_outputs)]
+        return cls(mode, tuple(Found(g.path, g.cues, g.sha256) if isinstance(g, Guide) else g for g in read))
+
+    @property
+    def usable(self) -> list[Found]:
+        return [each for each in self.files if isinstance(each, Found)]
+
+    def record(self) -> dict[str, Any]:
+        return {"guide": self.mode, "guide_files": [found.sha256 for found in self.usable]}
+
+    def outcomes(self) -> list[Origin | None]:
+        """Each guide that the search could end with."""
+        return [*(found.origin for found in self.usable), Origin("", _IN_SOURCE), None]
+
+    def finish(self, media: Media, fit: Fit, report: Reporter) -> tuple[Found | None, list[GuideError]]:
+        """The first guide that fits the speech, and why each one before it was passed over."""
+        passed_over: list[GuideError] = []
+        for found in self._candidates(media, report):
+            try:
+                if isinstance(found, GuideError):
+                    raise found
+                return found if found.part == PICTURE else _fitted(found, media, fit), passed_over
+            except GuideError as error:
+                if self.mode != "auto":
+                    raise
+                passed_over.append(error)
+        return None, passed_over
+
+    def _candidates(self, media: Media, report: Reporter) -> Iterator[Found | GuideError]:
+        yield from self.files
+        if self.mode == "auto" and media.has_subtitles:
+            yield from _in_tracks(media)
+        if self.mode == "picture":
+            nothing = (
+                "no subtitles were found in its picture" if media.has_picture else "has no picture to read"
+            )
+            yield _in_picture(media, report, thorough=True) or GuideError(f"{media.path}: {nothing}")
+        elif self.mode == "auto" and media.has_picture and not may_have_our_picture(media.path):
+            yield from filter(None, [_in_picture(media, report, thorough=False)])
+
+
+def _in_tracks(media: Media) -> Iterator[Found | GuideError]:
+    from jiboo.subtitle_tracks import track_guide
+
+    track, passed_over = track_guide(media.path)
+    if track:
+        title = f" ({track.title})" * bool(track.title)
+        yield Found(media.path, track.cues, part=f"subtitle track {track.number}{title}")
+    yield from passed_over
+
+
+def _in_picture(media: Media, report: Reporter, thorough: bool) -> Found | GuideError | None:
+    from jiboo.picture.burned_in import read_subtitles
+
+    read = read_subtitles(
+        media.path, thorough=thorough, on_progress=lambda ms: report("reading the picture", ms)
+    )
+    if read is None:
+        return None
+    if read.unsuitable:
+        return GuideError(f"{media.path}, the text in its picture: {read.unsuitable}, so it is no guide")
+    return Found(media.path, read.cues, part=PICTURE, region=(float(read.box.top), float(read.box.bottom)))
+
+
+def _fitted(found: Found, media: Media, fit: Fit) -> Found:
+    cues, done = found.cues, []
+    zero_ms = Frames(media.timecode.rate).ms(media.timecode.frame) if media.timecode else 0
+    # A broadcaster's file is often timed by the timecode, which starts at one hour or ten.
+    if media.duration_ms and zero_ms >= media.duration_ms and cues[len(cues) // 2].start_ms >= zero_ms:
+        later = (cue for cue in cues if cue.end_ms > zero_ms)
+        cues = tuple(GuideCue(max(0, c.start_ms - zero_ms), c.end_ms - zero_ms, c.text) for c in later)
+        done.append(f"counted from timecode {media.timecode}")
+    retimed = fit(cues, str(found))
+    return replace(found, cues=retimed.cues, retimed="; ".join(filter(None, [*done, retimed.description])))

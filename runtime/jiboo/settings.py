@@ -1,0 +1,157 @@
+"""The options of a run, and the jiboo.toml files that set them for a series."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, fields, replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, Self, TypedDict
+
+from jiboo import feeds
+from jiboo.errors import JibooError, UsageError
+from jiboo.profile import BUILT_IN
+from jiboo.rendering import Rendering
+
+FILE_NAME = "jiboo.toml"
+FORMAT_VERSION = 1
+GUIDE_MODES = ("auto", "none", "picture")
+
+StrPath = str | os.PathLike[str]
+
+
+class Options(TypedDict, total=False):
+    """What is left out, or None, comes from a project's jiboo.toml, or else has its default."""
+
+    out: StrPath | None
+    guide: StrPath | None
+    script: StrPath | None
+    glossary: StrPath | None
+    model: StrPath | None
+    profile: StrPath | None
+    track: str | int | None
+    formats: Sequence[str] | None
+    lines: Sequence[str] | None
+    roman: str | None
+    split: bool | None
+    verbatim: bool | None
+    mux: bool | None
+    burn: bool | None
+    font: StrPath | None
+
+
+_FLAGS = ("split", "verbatim", "mux", "burn")
+_LISTS = ("formats", "lines")
+# The options that name a file, each with the words that it takes in place of one.
+_FILES = {"out": (), "glossary": ("none",), "model": ("starter",), "profile": BUILT_IN, "font": ()}
+_PROJECT_KEYS = sorted(Options.__optional_keys__ - {"script"})
+_REMOTE = re.compile(r"[/\\]{2}|[a-z][a-z0-9+.-]+:[/\\]", re.I)
+
+
+class SettingsError(JibooError):
+    """A project's jiboo.toml cannot be used."""
+
+
+@dataclass(frozen=True)
+class Settings:
+    out: StrPath | None = None
+    guide: StrPath = "auto"
+    script: StrPath | None = None
+    glossary: StrPath = "none"
+    model: StrPath = "starter"
+    profile: StrPath = "default"
+    track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
+    rendering: Rendering = field(default_factory=Rendering)
+    mux: bool = False
+    burn: bool = False
+    font: StrPath | None = None
+    project: tuple[Path, ...] = ()  # the files that had a say, nearest last
+
+    def overridden(self, options: Options) -> Self:
+        if unknown := sorted(options.keys() - Options.__optional_keys__):
+            raise UsageError(_no_such(unknown[0], sorted(Options.__optional_keys__)))
+        given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() & _LISTS:
+            names = given[name] if isinstance(given[name], str) else " ".join(given[name])
+            given[name] = tuple(names.lower().replace(",", " ").split())
+        if "track" in given:
+            given["track"] = feeds.parse(given["track"])
+        shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
+        return replace(self, rendering=replace(self.rendering, **shown), **given)
+
+
+def project_settings(folder: Path) -> Settings:
+    """For the videos in a folder: every jiboo.toml from there upwards. The nearest has the last word."""
+    settings, folder = Settings(), Path(os.path.abspath(folder))  # noqa: PTH100 (a link is in its own series)
+    for path in reversed(list(_project_files(folder))):
+        try:
+            options = _read(path)
+            if out := options.get("out"):  # subfolders are mirrored, so that two seasons do not meet
+                options["out"] = Path(out, folder.relative_to(path.parent))
+            settings = replace(settings.overridden(options), project=(*settings.project, path))
+        except (ValueError, UsageError) as error:
+            raise SettingsError(f"{path}: {error}") from error
+    return settings
+
+
+def _project_files(folder: Path) -> Iterator[Path]:
+    return (path for above in (folder, *folder.parents) if os.path.lexists(path := above / FILE_NAME))
+
+
+def _read(path: Path) -> Options:
+    from jiboo import textfile  # which takes a tenth of a second to import
+
+    try:
+        written = tomllib.loads(textfile.read(path, SettingsError).text)
+    except tomllib.TOMLDecodeError as error:
+        advice = "; write / in paths" if re.search(r"escape|hex value", str(error)) else ""
+        raise ValueError(f"is not valid TOML: {error}{advice}") from error
+    if (version := written.pop("version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise ValueError(f"has version = {version!r}, and this release reads only version = {FORMAT_VERSION}")
+    options: Any = {key: _checked(key, value, path.parent) for key, value in written.items()}
+    checked: Options = options
+    return checked
+
+
+def _checked(key: str, value: object, folder: Path) -> object:
+    if key == "script":
+        raise ValueError("a script belongs to one video; give it with --script")
+    if key not in _PROJECT_KEYS:
+        if isinstance(value, dict):
+            raise ValueError(f"has a [{key}] section; settings go at the top, without one")
+        raise ValueError(_no_such(key, ["version", *_PROJECT_KEYS]))
+    if key in _FLAGS:
+        if not isinstance(value, bool):
+            raise ValueError(f"{key} must be true or false, without quotes")
+    elif key in _LISTS:
+        if not isinstance(value, str | list) or not all(isinstance(item, str) for item in value):
+            raise ValueError(f"{key} must be a list of names in quotes")
+    elif key == "track" and type(value) is int:
+        pass
+    elif not isinstance(value, str) or not value or "\0" in value:
+        raise ValueError(f"{key} must be text in quotes")
+    elif key == "guide" and value not in GUIDE_MODES:
+        raise ValueError(f"guide must be one of {', '.join(GUIDE_MODES)}; a file goes beside its video")
+    elif key in _FILES and value not in _FILES[key]:
+        return _located(key, value, folder)
+    return value
+
+
+def _located(key: str, value: str, folder: Path) -> StrPath:
+    # Whoever sent a folder of videos wrote this file, and Windows would log on to any host that it names.
+    if _REMOTE.match(value.strip()):
+        raise ValueError(f"{key} names something on the network, which only the command line may do")
+    path = folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's would raise)
+    if key == "out" or os.path.lexists(path):
+        return path
+    if key == "font" and not path.suffix:
+        return value  # an installed family
+    built_in = f"; built in are {', '.join(BUILT_IN)}" * (key == "profile")
+    raise ValueError(f"{key} names {path}, which does not exist{built_in}")
+
+
+def _no_such(key: str, known: Sequence[str]) -> str:
+    nearest = get_close_matches(key.lower(), known, 1, cutoff=0.5)
+    advice = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(known)}"
+    return f"there is no setting called {key}; {advice}"

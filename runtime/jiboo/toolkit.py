@@ -1,0 +1,101 @@
+"""What settings name, opened once for all the files that share it."""
+
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jiboo import feeds
+from jiboo.document import Origin
+from jiboo.pack import STARTER, Pack
+from jiboo.profile import Profile
+from jiboo.settings import Settings, StrPath
+
+if TYPE_CHECKING:
+    from jiboo.glossary import Glossary
+    from jiboo.pipeline import Pipeline
+    from jiboo.script import Script
+
+
+@dataclass
+class Models:
+    """Whatever makes one pipeline differ from another."""
+
+    pack: Pack
+    profile: Profile
+    glossary: "Glossary | None"
+
+    @cached_property
+    def pipeline(self) -> "Pipeline":
+        from jiboo.pipeline import Pipeline
+
+        return Pipeline(self.pack, self.profile, self.glossary)
+
+
+@dataclass(frozen=True)
+class Toolkit:
+    settings: Settings
+    models: Models
+    script: "Script | None"
+
+    @property
+    def origin(self) -> Origin:
+        return Origin(self.models.pack.name, self.models.pack.sha256)
+
+    def record(self) -> dict[str, Any]:
+        """For the document. A change in any of these calls for recognition again."""
+        glossary = self.models.glossary
+        return {
+            "profile": asdict(self.models.profile),
+            "glossary": glossary.sha256 if glossary else None,
+            "script": self.script.sha256 if self.script else None,
+            "track": feeds.spell(self.settings.track),
+        }
+
+
+class Toolkits:
+    """Holds one pipeline at a time, so memory does not grow with the number of series in a run."""
+
+    def __init__(self) -> None:
+        self._packs: dict[StrPath, Pack] = {}
+        self._last: Toolkit | None = None
+        self._fresh = False
+
+    def refresh(self) -> None:
+        """The files may have been edited: read them again, but keep the models if they have not."""
+        self._fresh = False
+
+    def open(self, settings: Settings) -> Toolkit:
+        if not (self._last and self._fresh and self._last.settings == settings):
+            models = Models(
+                self._pack(settings.model), Profile.read(_name(settings.profile)), _glossary(settings)
+            )
+            if self._last and self._last.models == models:
+                models = self._last.models
+            self._last, self._fresh = Toolkit(settings, models, _script(settings)), True
+        return self._last
+
+    def _pack(self, model: StrPath) -> Pack:
+        if model not in self._packs:
+            self._packs[model] = Pack.open(STARTER if model == "starter" else Path(model))
+        return self._packs[model]
+
+
+def _name(profile: StrPath) -> Path | str:
+    return profile if isinstance(profile, str) else Path(profile)
+
+
+def _glossary(settings: Settings) -> "Glossary | None":
+    if settings.glossary == "none":
+        return None
+    from jiboo.glossary import Glossary
+
+    return Glossary.read(Path(settings.glossary))
+
+
+def _script(settings: Settings) -> "Script | None":
+    if settings.script is None:
+        return None
+    from jiboo.script import Script
+
+    return Script.read(Path(settings.script))
