@@ -8,7 +8,8 @@ from functools import cached_property
 from itertools import chain, pairwise
 
 from jiboo.formats.shown import Shown
-from jiboo.lines import columns, fitted, has_han, is_roman, tidy
+from jiboo.hokkien import MANDARIN_ONLY
+from jiboo.lines import fitted, has_han, is_roman, tidy
 from jiboo.profile import Profile
 from jiboo.reading import SubtitleFile
 from jiboo.repair import repaired
@@ -17,6 +18,7 @@ from jiboo.timecode import NTSC_RATES, Frames
 
 _USUAL_RATES = sorted([*map(Fraction, (24, 25, 30, 50, 60)), *NTSC_RATES[:2], NTSC_RATES[3]])
 _COINCIDENCE = 0.01
+_CLEARLY = 8  # times as often
 _SAMPLE = 200  # cues, from which what holds for the whole file is judged
 
 
@@ -54,23 +56,27 @@ class Check:
         self._lanes = list(lanes.values())
         self._texts = list(map(self._text, file.cues))
 
-    def violations(self) -> list[Violation]:
-        """In order of time."""
-        cues, found = self.file.cues, []
-        broken = list(self._broken(cues, self._texts))
-        fixed = [self.repairs.get(index, cue) for index, cue in enumerate(cues)] if broken else []
-        texts = [
-            text if new.lines == old.lines else self._text(new)
-            for old, new, text in zip(cues, fixed, self._texts, strict=False)
-        ]
-        left = self._broken(fixed, texts) if broken and self.repairs else broken
+    def violations(self, with_repairs: bool = True) -> list[Violation]:
+        """In order of time. Without repairs, none is said to be fixable."""
+        cues, found, left = self.file.cues, [], self.broken
+        if with_repairs and self.broken and self.repairs:
+            fixed = [self.repairs.get(index, cue) for index, cue in enumerate(cues)]
+            texts = [
+                text if new.lines == old.lines else self._text(new)
+                for old, new, text in zip(cues, fixed, self._texts, strict=True)
+            ]
+            left = list(self._broken(fixed, texts))
         remaining = {(index, rule) for index, rule, _ in left}
-        for index, rule, following in broken:
+        for index, rule, following in self.broken:
             cue = cues[index]
             message = self._message(rule, cue, self._texts[index], following)
             fixable = (index, rule) not in remaining
             found.append(Violation(index + 1, cue.start_ms, cue.end_ms, rule, message, cue.text, fixable))
         return sorted(found, key=lambda violation: (violation.start_ms, violation.cue))
+
+    @cached_property
+    def broken(self) -> list[tuple[int, str, Shown | None]]:
+        return list(self._broken(self.file.cues, self._texts))
 
     @cached_property
     def repairs(self) -> dict[int, Shown]:
@@ -136,7 +142,7 @@ class Check:
         return Text([[line] for line in lines] if self.bilingual or not lines else [lines], roman)
 
     def _is_bilingual(self, sample: Sequence[Shown]) -> bool:
-        """Most cues have a second line, often in another script or with the first one's characters."""
+        """Most cues have a second line, which echoes the first, or differs in script, or alone is Mandarin."""
         stacks = [[line for line in cue.lines if not (self._glossed and _is_latin(line))] for cue in sample]
         pairs = [(lines[0], lines[-1]) for lines in stacks if len(lines) > 1]
         parallel = sum(
@@ -144,16 +150,18 @@ class Check:
             or (has_han(one) and 4 * len(set(one) & set(other)) >= min(len(set(one)), len(set(other))))
             for one, other in pairs
         )
-        return 2 * len(pairs) > len(sample) and 3 * parallel > len(pairs)
+        above, below = (sum(not MANDARIN_ONLY.isdisjoint(pair[side]) for pair in pairs) for side in (0, 1))
+        one_sided = max(above, below) >= _CLEARLY * (1 + min(above, below))
+        return 2 * len(pairs) > len(sample) and (3 * parallel > len(pairs) or one_sided)
 
     def _message(self, rule: str, cue: Shown, text: Text, following: Shown | None) -> str:
         rules, profile = self.rules, self.rules.profile
         shown_ms, gap_ms = cue.end_ms - cue.start_ms, following.start_ms - cue.end_ms if following else 0
-        lines = [line for language in text.languages for line in language]
+        lines = text.lines
         match rule:
             case "line_length":
-                if (widest := max(map(columns, lines), default=0)) > profile.line_columns:
-                    return f"a line is {widest / 2:g} characters wide; the most is {profile.line_characters}"
+                if text.widest > profile.line_columns:
+                    return f"a line is {text.widest / 2:g} characters wide; the most is {profile.line_characters}"
                 return f"the romanised line is over {profile.roman_line_letters} letters"
             case "line_count":
                 return f"has {len(lines)} lines; the most is {rules.most_lines(text)}"

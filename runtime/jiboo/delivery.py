@@ -18,6 +18,7 @@ from jiboo.rendering import Rendering
 if TYPE_CHECKING:
     from jiboo.edits import Change
 
+_NOTHING = Rendering(formats=())
 _COPIES = "copies"  # among a document's outputs: the hashes of the files written to other folders
 
 
@@ -55,33 +56,42 @@ def documents(inputs: Iterable[str]) -> list[Path]:
 
 
 def render(
-    path: Path, rendering: Rendering | None = None, out: Path | None = None, prefer: Path | None = None
+    path: Path,
+    rendering: Rendering | None = None,
+    out: Path | None = None,
+    prefer: Path | None = None,
+    *,
+    refresh: bool = False,
 ) -> Delivery:
-    """`path` is the JSON, its video, or a file written from it. By default, those files are refreshed."""
+    """`path` is the JSON, its video, or a file written from it.
+
+    The files written before are always brought up to date. With `refresh`, or with no `rendering`, they are
+    all that is written, if there are any.
+    """
     try:
         if (found := OutputSet.beside(path)) is None:
             path.stat()
             raise OutputError(f"{path}: has no NAME{JSON_SUFFIX} to render from; `jiboo subtitle` writes one")
-        return _render(found, rendering, out, prefer)
+        if out and out.resolve() == found.folder.resolve():
+            out = None
+        if (refresh or not rendering) and not out and found.targets(_NOTHING):
+            rendering = _NOTHING
+        return _render(found, rendering or Rendering(), out, prefer)
     except OSError as error:
         raise OutputError(f"{error.filename or path}: {error.strerror or error}") from error
 
 
-def _render(found: OutputSet, rendering: Rendering | None, out: Path | None, prefer: Path | None) -> Delivery:
+def _render(found: OutputSet, rendering: Rendering, out: Path | None, prefer: Path | None) -> Delivery:
     document = found.document
     assert document
-    elsewhere = out is not None and out.resolve() != found.folder.resolve()
-    none = Rendering(formats=())
-    if rendering is None:
-        rendering = none if found.targets(none) and not elsewhere else Rendering()
     changes, taken = _edits(found, prefer)
     if changes:
         from jiboo.revision import revised
 
         document = revised(document, [(change.ids, change.cues) for change in changes])
-    if out and elsewhere:
+    if out:
         copies, refused, notes = _copies(OutputSet(out, found.stem), document, rendering)
-        update = found.bring_up_to(document, none, taken, copies, notes)
+        update = found.bring_up_to(document, _NOTHING, taken, copies, notes)
     else:
         update = found.bring_up_to(document, rendering, taken)
         refused = [path for path in map(found.path, targets(rendering)) if path in update.left]

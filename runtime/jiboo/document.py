@@ -5,8 +5,9 @@ import json
 from dataclasses import asdict, dataclass, field
 from fractions import Fraction
 from functools import cached_property
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, cast
 
 from jiboo.cue import Cue
 from jiboo.errors import OutputError
@@ -18,6 +19,8 @@ FORMAT_VERSION = 1
 
 T = TypeVar("T")
 
+_LATEST_MS = 1000 * 3_600_000 - 1  # subtitle formats have three digits for hours, at most
+_TIMED = itemgetter("text", "start_ms", "end_ms", "confidence")
 _UNCHECKED = ("checksum", "outputs")
 _FIELDS = {"version", "source", "pack", "guide", "settings", "edited", "replaced", "cues", *_UNCHECKED}
 _CUE_FIELDS = {
@@ -122,7 +125,7 @@ class Document:
             return document
         except OSError as error:
             raise OutputError(f"{path}: cannot be read ({error.strerror})") from error
-        except (ValueError, RecursionError) as error:
+        except (ValueError, OverflowError, RecursionError) as error:
             raise OutputError(f"{path}: is damaged ({error}); mend it or move it away") from error
 
     def to_bytes(self) -> bytes:
@@ -213,11 +216,11 @@ def _get(fields: Any, name: str, kind: type[T], default: T | None = None) -> T:
     if not isinstance(fields, dict):
         raise ValueError(f'expected an object with "{name}"')
     value = fields.get(name, default)
-    if kind is float and isinstance(value, int):
-        value = float(value)
-    if not isinstance(value, kind):
-        raise ValueError(f'"{name}" is missing or of the wrong type')
-    return value
+    if type(value) is kind:
+        return value
+    if kind is float and type(value) is int:
+        return cast(T, float(value))
+    raise ValueError(f'"{name}" is missing or of the wrong type')
 
 
 def _list(fields: Any, name: str, *kinds: type[T]) -> tuple[T, ...]:
@@ -256,17 +259,18 @@ def _source(fields: Any) -> Source | None:
 
 
 def _timed(fields: Any) -> Character:
-    match fields:  # the usual case, for which a long programme cannot wait
-        case {"text": str(text), "start_ms": int(start_ms), "end_ms": int(end_ms), "confidence": float(sure)}:
-            pass
-        case _:
-            start_ms, end_ms = _get(fields, "start_ms", int), _get(fields, "end_ms", int)
-            text, sure = None, _get(fields, "confidence", float, 1.0)
-    if not 0 <= start_ms <= end_ms:
+    try:  # the usual case, of which a long programme has a hundred thousand
+        text, start_ms, end_ms, sure = _TIMED(fields)
+    except (KeyError, TypeError):
+        text = start_ms = end_ms = sure = None
+    if not (type(text) is str and type(start_ms) is type(end_ms) is int and type(sure) is float):
+        start_ms, end_ms = _get(fields, "start_ms", int), _get(fields, "end_ms", int)
+        text, sure = _get(fields, "text", str), _get(fields, "confidence", float, 1.0)
+    if not 0 <= start_ms <= end_ms <= _LATEST_MS:
         raise ValueError(f"it runs from {start_ms} to {end_ms} ms")
     if not 0 <= sure <= 1:
         raise ValueError('"confidence" must be from 0 to 1')
-    return Character(text or _get(fields, "text", str), start_ms, end_ms, sure)
+    return Character(text, start_ms, end_ms, sure)
 
 
 def _entries(cues: list[Any]) -> tuple[Entry, ...]:
@@ -296,7 +300,9 @@ def _entry(fields: Any, number: int) -> Entry:
             verbatim_text=_get(fields, "verbatim_text", str, ""),
             verbatim_roman=_get(fields, "verbatim_roman", str, ""),
         )
-        added = {name: value for name, value in fields.items() if name not in _CUE_FIELDS}
+        added = (
+            {} if fields.keys() <= _CUE_FIELDS else {n: v for n, v in fields.items() if n not in _CUE_FIELDS}
+        )
         return Entry(_get(fields, "id", int, -1), cue, _get(fields, "edited", bool, False), added)
     except ValueError as error:
         raise ValueError(f"cue {number}: {error}") from error

@@ -11,10 +11,11 @@ from jiboo.atomic import write_all
 from jiboo.backups import backup_path
 from jiboo.captions import BILINGUAL, TAGS
 from jiboo.checking import Check, Violation
-from jiboo.errors import JibooError, OutputError
+from jiboo.errors import JibooError, MediaError, OutputError
 from jiboo.listing import files
 from jiboo.profile import Profile
 from jiboo.reading import SUFFIXES, SubtitleFile, read_bytes
+from jiboo.settings import Settings, project_settings
 from jiboo.timecode import Timecode, timestamp
 
 
@@ -49,7 +50,7 @@ class _Setting:
 
 @dataclass(frozen=True)
 class Inspector:
-    """What is not given is taken from the JSON beside a file that Jiboo wrote, or else from the file."""
+    """What is not given comes from a jiboo.toml, the JSON beside a file that Jiboo wrote, or the file."""
 
     profile: Profile | None = None
     video: Path | None = None
@@ -64,9 +65,8 @@ class Inspector:
         """Repairs the file where it is, beside a copy of it as it was, or else into the new file `out`."""
         original = read_bytes(path)
         check, setting = self._check(SubtitleFile.parse(original, path))
-        before = _report(check, setting)
         if not (check.repairs or out):
-            return before
+            return _report(check, setting)
         content = check.file.changed(check.repairs) if check.repairs else original
         file = SubtitleFile.parse(content, path)
         if [cue.lines for cue in file.cues] != [
@@ -75,19 +75,22 @@ class Inspector:
             raise OutputError(
                 f"{path}: cannot be repaired without harm to its markup, so it is left as it is"
             )
-        after = _report(
-            Check(file, setting.profile, check.rules.rate, setting.cuts_ms, check.bilingual), setting
-        )
+        again = Check(file, setting.profile, check.rules.rate, setting.cuts_ms, check.bilingual)
+        after = _report(again, setting, with_repairs=False)
         if out and os.path.lexists(out) and not (out.is_file() and read_bytes(out) == content):
             raise OutputError(f"{out}: exists already; name a new file")
         backup = None if out else backup_path(path)
         write_all(({backup: original} if backup else {}) | {out or Path(os.path.realpath(path)): content})
-        repaired = sum(violation.fixable for violation in before.violations)
+        left = {(violation.cue - 1, violation.rule) for violation in after.violations}
+        repaired = sum((index, rule) not in left for index, rule, _ in check.broken)
         return replace(after, repaired=repaired, written=out or path, backup=backup)
 
     def _check(self, file: SubtitleFile) -> tuple[Check, _Setting]:
         setting = _as_made(file.path)
-        setting = replace(setting, profile=self.profile or setting.profile)
+        if self.profile:
+            setting = replace(setting, profile=self.profile)
+        elif (named := project_settings(file.path.parent).profile) != Settings.profile:
+            setting = replace(setting, profile=Profile.read(named if isinstance(named, str) else Path(named)))
         if self.video:
             setting = _with_picture(setting, self.video, file)
         if self.frame_rate and self.frame_rate != setting.frame_rate:
@@ -96,8 +99,8 @@ class Inspector:
         return Check(file, setting.profile, setting.frame_rate, setting.cuts_ms, bilingual), setting
 
 
-def _report(check: Check, setting: _Setting) -> Report:
-    file, violations = check.file, tuple(check.violations())
+def _report(check: Check, setting: _Setting, with_repairs: bool = True) -> Report:
+    file, violations = check.file, tuple(check.violations(with_repairs))
     return Report(file.path, len(file.cues), check.rules.rate, setting.timecode, check.bilingual, violations)
 
 
@@ -117,15 +120,16 @@ def _as_made(path: Path) -> _Setting:
 
 
 def _with_picture(setting: _Setting, video: Path, file: SubtitleFile) -> _Setting:
-    from jiboo.media import Media
+    from jiboo.media import _container, _picture, _steady_rate, _timecode
     from jiboo.picture.shots import shot_changes
     from jiboo.timing import cut_reach_ms
 
-    media = Media.open(video)
-    start = Timecode(0, media.frame_rate) if media.frame_rate else None
-    if media.timecode:
-        with suppress(ValueError):
-            start = Timecode.parse(*media.timecode)
+    with _container(video) as container:
+        if (picture := _picture(container)) is None:
+            raise MediaError(f"{video}: has no picture")
+        rate, start = _steady_rate(picture), _timecode(container, picture)
     edges = [ms for cue in file.cues for ms in (cue.start_ms, cue.end_ms)]
     cuts_ms = tuple(shot_changes(video, edges, cut_reach_ms(setting.profile)))
-    return replace(setting, frame_rate=media.frame_rate, timecode=start, cuts_ms=cuts_ms)
+    return replace(
+        setting, frame_rate=rate, timecode=start or (Timecode(0, rate) if rate else None), cuts_ms=cuts_ms
+    )

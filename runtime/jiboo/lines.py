@@ -1,5 +1,6 @@
 """One line of text: how wide it is, how it is punctuated and where it may be cut."""
 
+import re
 import unicodedata
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -11,6 +12,8 @@ from jiboo.hokkien import parse_roman
 from jiboo.profile import Profile
 
 _GRAPHEME = regex.compile(r"\X")
+# Where characters that each have a width may join in one: Indic scripts, Hangul's letters and emoji.
+_JOINING = re.compile("[\u0600-\u1cff\u200d\ua800-\uabff\U00010000-\U0001ffff]")
 # What no cut may enter: a Han character, or a number or word in another script (3.5, 1,000, don't).
 _UNIT = regex.compile(
     r"(?V1)(?=[\p{L}\p{N}])(?:\p{Han}\p{M}*|(?:[[\p{L}\p{N}\p{M}]--\p{Han}]|[-.,:/'’](?=[\p{Latin}\d]))+)"
@@ -21,7 +24,7 @@ _CLAUSE_END = regex.compile(r"[\s\p{Term}…—]")
 # Full-width marks carry their own white space.
 _NEEDLESS_SPACE = regex.compile(r"(?<=[，、；：？！。]) | (?=[\p{Pe}\p{Pf}，、；：？！。])")
 _HAN = regex.compile(r"\p{Han}")
-_FOREIGN_MARK = regex.compile(r'[.,?!:;"“⋯‧．]')
+_FOREIGN_MARK = re.compile(r'[.,?!:;"“⋯‧．]')
 _DOTS = regex.compile(r"[.‧．]{3,}|⋯+")
 _QUOTED = regex.compile(r'["“]([^"“”]*)["”]')
 # Only beside a Han character: 3.5, 1,000 and 10:30 keep their marks.
@@ -32,15 +35,14 @@ _MID_CLAUSE_COLUMNS = 16  # lines may differ by this much for the sake of a brea
 _LONGEST_FITTED = 400  # characters; no profile has room for more
 
 
-@lru_cache(maxsize=4096)
 def columns(text: str) -> int:
     """Display width, two for each full-width character."""
-    return sum(map(_grapheme_columns, _GRAPHEME.findall(text)))
+    bases = (grapheme[0] for grapheme in _GRAPHEME.findall(text)) if _JOINING.search(text) else text
+    return sum(map(_columns_of, bases))
 
 
 @lru_cache(maxsize=16384)
-def _grapheme_columns(grapheme: str) -> int:
-    base = grapheme[0]
+def _columns_of(base: str) -> int:
     category, width = unicodedata.category(base), unicodedata.east_asian_width(base)
     if category in ("Mn", "Me", "Cf"):
         return 0
@@ -59,6 +61,17 @@ def tidy(text: str, profile: Profile) -> str:
         text = _QUOTED.sub(r"「\1」", text)
     spaced = text.translate(dict.fromkeys(map(ord, profile.never_shown), " "))
     return _NEEDLESS_SPACE.sub("", " ".join(spaced.split())).rstrip(profile.never_last + " ")
+
+
+def is_tidy(line: str, profile: Profile) -> bool:
+    """Whether `tidy` would change no more than spaces."""
+    if not (
+        line[-1:] in profile.never_last
+        or _FOREIGN_MARK.search(line)
+        or any(map(line.__contains__, profile.never_shown))
+    ):
+        return True
+    return "".join(tidy(line, profile).split()) == "".join(line.split())
 
 
 def cuts(text: str) -> Iterator[tuple[int, bool]]:

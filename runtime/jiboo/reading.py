@@ -104,7 +104,8 @@ class SubtitleFile:
             for place, patch in patches:
                 parts += [self.source[at : place.start], patch]
                 at = place.stop
-        return "".join([*parts, self.source[at:]]).replace("\n", self.newline).encode(self.encoding)
+        end = "\n" * (self.format in ("srt", "vtt"))  # a blank line ends each block
+        return "".join([*parts, self.source[at:], end]).replace("\n", self.newline).encode(self.encoding)
 
 
 def _rebroken(body: str, text: str, markup: re.Pattern[str], line_break: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import argparse
 import gc
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
     from jiboo.delivery import Delivery
+    from jiboo.settings import Settings
 
 HELP = "write any format from NAME.jiboo.json, taking in edits made to its SRT, VTT or ASS"
 
@@ -42,20 +44,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     gc.set_threshold(200_000)  # a document is many small objects and no garbage
     from jiboo.delivery import documents, render
+    from jiboo.settings import project_settings
 
-    chosen = rendering.Rendering().with_arguments(args)
+    rendering.Rendering().with_arguments(args)  # a wrong option is said once, not for each file
     paths, failed = documents(args.inputs), False
     if args.video and len(paths) > 1:
         raise UsageError(f"{args.video}: one video cannot serve {len(paths)} sets of subtitles")
     for path in paths:
         try:
-            delivery = render(path, chosen if rendering.is_given(args) else None, args.out, args.prefer)
+            settings = project_settings(path.parent).overridden(
+                {"mux": args.mux, "burn": args.burn, "font": args.font}
+            )
+            settings = replace(settings, rendering=settings.rendering.with_arguments(args))
+            delivery = render(
+                path, settings.rendering, args.out, args.prefer, refresh=not rendering.is_given(args)
+            )
             for line in _account(delivery):
                 say(line)
             for refused in delivery.refused:
                 complain(f"{refused}: was changed, or is not Jiboo's; move it away to have it written")
                 failed = True
-            _videos(delivery, chosen, args)
+            if args.mux or args.burn:
+                _videos(delivery, settings, args)
         except JibooError as error:
             complain(str(error))
             for conflict in getattr(error, "conflicts", ()):
@@ -64,22 +74,21 @@ def run(args: argparse.Namespace) -> int:
     return int(failed)
 
 
-def _videos(delivery: "Delivery", chosen: rendering.Rendering, args: argparse.Namespace) -> None:
-    if not (args.mux or args.burn):
-        return
-    from jiboo import burn, mux
+def _videos(delivery: "Delivery", settings: "Settings", args: argparse.Namespace) -> None:
+    from jiboo import videos
+    from jiboo.progress import Reporter
+    from jiboo.progress_bar import show_progress
 
     source, document = delivery.video(args.video), delivery.document
     stem = (args.out or delivery.json.parent) / delivery.stem
-    makers = []
-    if args.mux:
-        muxed = mux.check(source, stem)
-        makers.append(lambda: mux.mux(source, document, muxed, chosen))
-    if args.burn:
-        burned = burn.check(source, stem, args.font)
-        makers.append(lambda: burn.burn(source, document, burned, chosen, args.font))
-    for make in makers:
-        if video := make():
+    made = []
+    try:
+        with show_progress(source.name) as on_progress:
+            report = Reporter(source, document.source and document.source.duration_ms, on_progress)
+            for video in videos.write(source, stem, document, settings, report):
+                made.append(video)
+    finally:  # the first video is there even if the second fails
+        for video in made:
             say(f"  wrote  {video.path}" if video.written else f"  same   {video.path}")
             for note in video.notes:
                 say(f"         {note}")

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-from jiboo.lines import columns, has_han, tidy
+from jiboo.lines import columns, has_han, is_tidy
 from jiboo.profile import Profile
 from jiboo.timecode import Frames
 
@@ -24,15 +24,20 @@ _STEP_MS = 10  # without frames, cues keep to hundredths of a second, which ever
 SLOWEST, FASTEST = 12, 240
 
 
-class Text(NamedTuple):
+class Text:
     """A cue's lines, by what they are to a viewer."""
 
-    languages: Sequence[Sequence[str]]  # a viewer reads the lines of one of them
-    roman: Sequence[str] = ()  # a gloss, which takes no time to read and is not counted as a line
+    __slots__ = ("columns", "languages", "lines", "roman", "widest")
 
-    @property
-    def columns(self) -> int:
-        return max((sum(map(columns, lines)) for lines in self.languages), default=0)
+    def __init__(self, languages: Sequence[Sequence[str]], roman: Sequence[str] = ()) -> None:
+        self.languages = languages
+        self.roman = roman  # a gloss, which takes no time to read and is not counted as a line
+        self.lines: list[str] = []
+        self.widest = self.columns = 0  # of a line, and of a language, since a viewer reads only one
+        for lines in languages:
+            widths = list(map(columns, lines))
+            self.lines += lines
+            self.widest, self.columns = max(self.widest, *widths), max(self.columns, sum(widths))
 
 
 class Slot(NamedTuple):
@@ -109,14 +114,14 @@ class Rules:
             yield "shot_change_out"
 
     def of_text(self, text: Text) -> Iterator[str]:
-        profile, lines = self.profile, [line for language in text.languages for line in language]
-        if any(columns(line) > profile.line_columns for line in lines) or any(
-            columns(line) > profile.roman_line_letters for line in text.roman
+        profile, lines = self.profile, text.lines
+        if text.widest > profile.line_columns or (
+            text.roman and max(map(columns, text.roman)) > profile.roman_line_letters
         ):
             yield "line_length"
         if len(lines) > self.most_lines(text):
             yield "line_count"
-        if any(self.is_mispunctuated(line) for line in lines):
+        if any(map(self.is_mispunctuated, lines)):
             yield "punctuation"
 
     def most_lines(self, text: Text) -> int:
@@ -124,5 +129,4 @@ class Rules:
         return max(self.profile.max_lines, min(2, len(text.languages)))
 
     def is_mispunctuated(self, line: str) -> bool:
-        tidied = tidy(line, self.profile)
-        return tidied != line and has_han(line) and "".join(tidied.split()) != "".join(line.split())
+        return not is_tidy(line, self.profile) and has_han(line)

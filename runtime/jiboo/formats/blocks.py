@@ -20,7 +20,8 @@ MARKUP = re.compile(
     r"|(?P<line>(?-i:\\N)|<br ?/?>)|(?P<entity>&#?\w{1,32};)",
     re.I,
 )
-TIMING = re.compile(r"^[ \t]*-?\d+[:：][^\s>]{1,20}[ \t]*-{1,9}>.*", re.M)
+# Looser than `_TIMES`, so that mistyped times are refused and not taken for text. 10:30 -> 11:00 is text.
+TIMING = re.compile(r"^[ \t]*[^\s>]{0,12}[:：]\d[^\s>]{0,20}[ \t]*(?:--|(?<=[,.]\d{3} )-)-{0,9}>.*", re.M)
 _TIME = r"(-?)(?:(\d{1,3}):)?(\d\d?):(\d\d?)[,.](\d{1,3})"
 _TIMES = re.compile(rf"[ \t]*({_TIME}[ \t]*-+>[ \t]*{_TIME})(?=\s|$)(.*)")
 _PLACED = re.compile(r"\{[^{}]*?\\(an[4-9]|pos\([^)]*\))")
