@@ -16,7 +16,7 @@ from jiboo.video.program import FFmpeg
 from jiboo.video.raster import Raster
 
 _LIBRARIES = ("libass", "libx264")
-# A cue's time is its frame's, rounded either way, and FFmpeg rounds the frame's own time down.
+# A cue's time and the picture's lead are both rounded, and a cue that starts at all late misses its frame.
 _ROUNDING_MS = 2
 
 

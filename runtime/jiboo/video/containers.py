@@ -4,6 +4,7 @@ That depends on the release of FFmpeg, so it is found by trying, on the first mo
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -11,13 +12,14 @@ from tempfile import TemporaryDirectory
 
 import ffmpeg
 
-from jiboo.errors import UsageError
+from jiboo.errors import MediaError, UsageError
+from jiboo.media import _container
 from jiboo.video import VideoError
-from jiboo.video.movie import Movie, Track
+from jiboo.video.movie import Movie, Track, read_track
 from jiboo.video.program import FFmpeg, FFmpegError
 
 COPY = "copy"
-_TRIAL_S = 0.5
+_TRIAL_S = 2
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Fit:
 
     container: Container
     codecs: Mapping[Track, str]  # for each track that is kept, in order: COPY or an encoder
+    attached: tuple[Track, ...]  # cover art, which a plain copy would make a second picture in Matroska
     left_out: tuple[Track, ...]
 
     @property
@@ -91,7 +94,8 @@ def fit(program: FFmpeg, movie: Movie, suffix: str, new_picture: bool = False) -
     container = _BY_SUFFIX.get(suffix.lower())
     if container is None:
         raise UsageError(f'cannot write a video as "{suffix}"; choose from {", ".join(_BY_SUFFIX)}')
-    tracks = [track for track in movie.tracks if not track.ours]
+    attached = tuple(track for track in movie.tracks if track.art and container.muxer == "matroska")
+    tracks = [track for track in movie.tracks if not track.ours and track not in attached]
     # FFmpeg would copy other data into QuickTime, but under a description that no player can read.
     keeps_data = movie.reader == "mov" and container.is_quicktime
     codecs = {
@@ -116,7 +120,7 @@ def fit(program: FFmpeg, movie: Movie, suffix: str, new_picture: bool = False) -
                 del codecs[track]
     if _has_audio(tracks) and not _has_audio(list(codecs)):
         raise VideoError(f"{movie.path}: its sound can be neither copied into {suffix} nor converted")
-    return Fit(container, codecs, tuple(track for track in tracks if track not in codecs))
+    return Fit(container, codecs, attached, tuple(track for track in tracks if track not in codecs))
 
 
 def _has_audio(tracks: Sequence[Track]) -> bool:
@@ -133,4 +137,9 @@ def _refusal(program: FFmpeg, movie: Movie, container: Container, codecs: Mappin
             program.run(trial.get_args(), Path(folder))
         except FFmpegError as error:
             return str(error)
+        # QuickTime's muxer takes some codecs under a tag that nothing can read.
+        with suppress(MediaError), _container(Path(folder, "trial")) as result:
+            written = [read_track(result, stream) for stream in result.streams if stream.type != "data"]
+            if not {track.codec for track in written} <= {*codecs.values(), *(t.codec for t in codecs)}:
+                return "it could not be played there"
     return None

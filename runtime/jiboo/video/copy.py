@@ -43,18 +43,20 @@ class Copy:
         written = check_destination(self.movie.path, destination) != recipe
         if written:
             report(0)
-            with _workspace(self.files, destination) as folder, atomic.staged(destination) as temporary:
-                self.program.run(self._arguments(temporary), folder, _watcher(counter, total, report))
+            files = self.files | {f"{cover.index}.cover": cover.art for cover in self.fit.attached}
+            with _workspace(files, destination) as folder, atomic.staged(destination) as temporary:
+                arguments = self._arguments(temporary, self.movie.longest_gap_s())
+                self.program.run(arguments, folder, _watcher(counter, total, report))
                 if self.fit.container.muxer == "mov":
-                    languages = {at: tags["language"] for at, tags in self.tags.items() if "language" in tags}
+                    languages = {tags["handler_name"]: tags["language"] for tags in self.tags.values()}
                     quicktime.set_languages(temporary, languages)
                 seal(temporary, recipe)
                 check_destination(self.movie.path, destination)  # an encode may take hours
         report(1)
         return Video(destination, written, self.fit.notes)
 
-    def _arguments(self, output: Path) -> list[str]:
-        source = self.movie.input()
+    def _arguments(self, output: Path, gap_s: float = 0) -> list[str]:
+        source = self.movie.input(gap_s)
         options = {f"c:{at}": codec for at, codec in enumerate(self.fit.codecs.values())}
         tags = dict(self.tags)
         if self.movie.timecode:
@@ -67,6 +69,10 @@ class Copy:
         options |= {"format": self.fit.container.muxer, **self.options}
         *arguments, last = ffmpeg.output(*kept, *self.streams, name, **options).get_args()
         # ffmpeg-python cannot repeat an option.
+        for at, cover in enumerate(self.fit.attached, len(kept) + len(self.streams)):
+            arguments += ["-attach", f"{cover.index}.cover"]
+            kind = "png" if cover.codec == "png" else "jpeg"
+            tags[at] = {"filename": cover.file_name or f"cover.{kind}", "mimetype": f"image/{kind}"}
         for at, named in tags.items():
             for tag, value in named.items():
                 arguments += [f"-metadata:s:{at}", f"{tag}={value}"]

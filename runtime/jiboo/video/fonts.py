@@ -13,6 +13,7 @@ from pathlib import Path
 import regex
 from fontTools.pens.boundsPen import ControlBoundsPen
 from fontTools.ttLib import TTCollection, TTFont
+from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 
 from jiboo.captions import Caption
 from jiboo.timecode import timestamp
@@ -30,6 +31,7 @@ _PLACEHOLDERS = regex.compile(r"last ?resort|adobe ?(?:blank|notdef)|unifont|uni
 _TAIWAN = regex.compile(r"\bT[CW]\b|JhengHei|MingLiU|DFKai")
 _SERIF = regex.compile(r"serif|min|s[ou]ng|sun", regex.I)
 _MOST_NAMED = 5
+_VARIANTS = 14  # the format of the character map for variation selectors
 
 logging.getLogger("fontTools").addHandler(logging.NullHandler())  # it remarks on many sound fonts
 
@@ -40,10 +42,6 @@ class Face:
     number: int  # within a collection
     names: tuple[str, ...] = field(compare=False)  # of its family and itself, in every language
     oddness: int = field(compare=False)  # 0 for upright, regular type
-
-    def _open(self) -> TTFont:
-        content = io.BytesIO(self.path.read_bytes())
-        return TTFont(content, fontNumber=self.number, recalcBBoxes=False, recalcTimestamp=False)
 
     def advances(self, characters: Iterable[str]) -> dict[str, float]:
         """The width in ems of each of the characters that this face really draws."""
@@ -65,10 +63,15 @@ class Face:
 
     def renamed(self, family: str) -> bytes:
         """The face alone, under a name that no installed font can answer to."""
-        font = self._open()
+        original = io.BytesIO(self.path.read_bytes())
+        font = TTFont(original, fontNumber=self.number, recalcBBoxes=False, recalcTimestamp=False)
         font["name"].names = []
         for name_id, name in ((1, family), (2, "Regular"), (4, family), (6, family)):
             font["name"].setName(name, name_id, 3, 1, 0x409)
+        # Of several character maps, libass may choose one that ends at U+FFFF.
+        whole = CmapSubtable.newSubtable(12)
+        whole.platformID, whole.platEncID, whole.language, whole.cmap = 3, 10, 0, font.getBestCmap()
+        font["cmap"].tables = [whole, *(table for table in font["cmap"].tables if table.format == _VARIANTS)]
         em, metrics, line = font["head"].unitsPerEm, font["OS/2"], font["hhea"]
         metrics.usWinAscent = metrics.sTypoAscender = line.ascent = round(ASCENT * em)
         metrics.usWinDescent = round(DESCENT * em)

@@ -1,5 +1,6 @@
 """A source video's tracks, and how FFmpeg is to read them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,9 @@ import av
 import av.format
 import av.stream
 import ffmpeg
+from av.container import InputContainer
 
-from jiboo.clock import LONGEST_GAP_S
+from jiboo.clock import JUMP_S, LONGEST_GAP_S
 from jiboo.media import _SELF_CONTAINED, _container, _picture, _seconds, _timecode
 from jiboo.video import VideoError
 
@@ -25,6 +27,8 @@ class Track:
     start_s: float | None
     default: bool
     ours: bool
+    art: bytes  # the image, if the track is cover art
+    file_name: str
 
     def __str__(self) -> str:
         return f"track {self.index + 1} ({self.kind}, {self.codec or 'unknown codec'})"
@@ -48,33 +52,56 @@ class Movie:
     def open(cls, path: Path) -> Self:
         with _container(path) as container:
             picture = _picture(container)
-            if picture is None or picture.disposition & av.stream.Disposition.attached_pic:
+            if picture is None or _is_art(picture):
                 raise VideoError(f"{path}: has no picture, so subtitles cannot be muxed or burned into it")
             status = path.stat()
-            timecode, _ = _timecode(container, picture) or ("", None)
             reels = (stream.metadata.get("reel_name") for stream in container.streams)
             return cls(
                 path,
                 (status.st_size, status.st_mtime_ns),
                 container.format.name.split(",")[0],
-                tuple(_track(stream) for stream in container.streams if not _is_rebuilt(stream)),
-                _track(picture),
+                tuple(
+                    read_track(container, stream) for stream in container.streams if not _is_rebuilt(stream)
+                ),
+                read_track(container, picture),
                 str(picture.time_base),
                 picture.frames or (container.duration or 0) / av.time_base * float(picture.guessed_rate or 0),
                 (container.start_time or 0) / av.time_base,
                 bool(container.format.flags & av.format.Flags.ts_discont.value),
-                timecode,
+                str(_timecode(container, picture) or ""),
                 next(filter(None, reels), ""),
             )
 
-    def input(self) -> Any:
+    def input(self, gap_s: float = 0) -> Any:
+        """FFmpeg closes up any leap in a transport stream's clock that is much longer than `gap_s`."""
         return ffmpeg.input(
             f"file:{self.path.absolute()}",
             protocol_whitelist="file",
             format_whitelist=_SELF_CONTAINED,
             fflags="+genpts",  # AVI and MPEG program streams leave out times that Matroska needs
-            dts_delta_threshold=LONGEST_GAP_S,  # else FFmpeg closes up a dropout, which the cues' clock keeps
+            dts_delta_threshold=gap_s + JUMP_S,
         )
+
+    def longest_gap_s(self) -> float:
+        """Of the dropouts, which the cues' clock keeps. A damaged timestamp leaps too, but comes back."""
+        if not self.restarts:
+            return 0
+        last_s: dict[int, float] = {}
+        leaps: dict[int, list[tuple[float, float]]] = defaultdict(list)  # from and to, by track
+        with _container(self.path) as container:
+            for packet in container.demux([*container.streams.video, *container.streams.audio]):
+                if not packet.size and packet.pts is None:
+                    break  # the end
+                if (now_s := _seconds(packet.dts, packet.stream)) is not None:
+                    index = packet.stream.index
+                    before_s, last_s[index], found = last_s.get(index, now_s), now_s, leaps[index]
+                    if abs(now_s - before_s) > JUMP_S:
+                        if found and before_s - found[-1][1] < JUMP_S and abs(now_s - found[-1][0]) < JUMP_S:
+                            found.pop()
+                        else:
+                            found.append((before_s, now_s))
+        gaps_s = (to_s - from_s for found in leaps.values() for from_s, to_s in found)
+        return max((gap_s for gap_s in gaps_s if 0 < gap_s <= LONGEST_GAP_S), default=0)
 
     def lead_ms(self, kept: Iterable[Track]) -> int:
         """The time of the picture's first frame on FFmpeg's clock, which starts with the earliest track."""
@@ -83,7 +110,7 @@ class Movie:
         return 0 if self.picture.start_s is None else round((self.picture.start_s - zero_s) * 1000)
 
 
-def _track(stream: av.stream.Stream) -> Track:
+def read_track(container: InputContainer, stream: av.stream.Stream) -> Track:
     codec = stream.codec_context.codec.canonical_name if stream.codec_context else getattr(stream, "name", "")
     titles = [value for name, value in stream.metadata.items() if name.lower() in ("title", "handler_name")]
     return Track(
@@ -93,7 +120,13 @@ def _track(stream: av.stream.Stream) -> Track:
         _seconds(stream.start_time, stream),
         bool(stream.disposition & av.stream.Disposition.default),
         stream.type == "subtitle" and any(title.startswith(TITLE) for title in titles),
+        bytes(next(container.demux(stream))) if _is_art(stream) else b"",
+        stream.metadata.get("filename", ""),
     )
+
+
+def _is_art(stream: av.stream.Stream) -> bool:
+    return bool(stream.disposition & av.stream.Disposition.attached_pic)
 
 
 def _is_rebuilt(stream: av.stream.Stream) -> bool:

@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from jiboo.captions import STYLES, Caption, Line, View
 from jiboo.document import Document
 from jiboo.formats import ass
 from jiboo.lines import cuts
-from jiboo.video.fonts import ASCENT, DESCENT, Face, Fonts, graphemes
+from jiboo.video.fonts import ASCENT, DESCENT, SHIPPED, Face, Fonts, graphemes
 
 SCRIPT, FONT_FOLDER = "cues.ass", "fonts"
 
@@ -23,6 +23,7 @@ _SAFE_WIDTH = 0.9
 _LINE_EMS = 16  # a full line must fit a narrow picture too
 _LINE_HEIGHT = ASCENT + DESCENT
 _CLEARANCE = 0.15  # ems between our text and the picture's own
+_CLAUSE_WORTH = 0.35  # the share of a line by which a break moves to meet the end of a clause
 _LEAST_SQUEEZE = 0.8  # a line that would have to be smaller than this is broken instead
 
 
@@ -88,19 +89,22 @@ class _Setter:
         for part in self._parts(line.text, 1 if excess * _LEAST_SQUEEZE <= 1 else math.ceil(excess)):
             yield _Row(line.kind, part, min(em, self.width / (self._ems(part) or 1)))
 
-    def _parts(self, text: str, count: int) -> Iterator[str]:
-        """About so many, of about equal width."""
-        share, start, done, reached = self._ems(text) / count, 0, 0, 0.0
-        for before, stop in pairwise([0, *(at for at, _ in cuts(text))] if count > 1 else []):
-            reached += self._ems(text[before:stop])
-            if reached >= (done + 1) * share:
-                yield text[start:stop].strip()
-                start, done = stop, int(reached // share)
-        yield text[start:].strip()
+    def _parts(self, text: str, count: int) -> list[str]:
+        """At most so many, of about equal width, and ending with a clause where one is near."""
+        places = dict(cuts(text)) if count > 1 else {}
+        widths = (self._ems(text[start:stop]) for start, stop in pairwise([0, *places]))
+        share = self._ems(text) / count
+        shares = {at: reached / share for at, reached in zip(places, accumulate(widths), strict=True)}
+        stops = {
+            min(places, key=lambda at: abs(shares[at] - number) - _CLAUSE_WORTH * places[at])
+            for number in range(1, count if places else 0)
+        }
+        return [text[start:stop].strip() for start, stop in pairwise([0, *sorted(stops), len(text)])]
 
     def _tagged(self, row: _Row) -> str:
         tagged = rf"{{\r{row.kind.title()}\fs{row.em * _LINE_HEIGHT:.1f}}}"
         for face, run in groupby(graphemes(row.text), lambda grapheme: self.fonts.glyph(grapheme).face):
             family = self.families.setdefault(face, _family(len(self.families)))
-            tagged += rf"{{\fn{family}}}{''.join(run).translate(ass._ESCAPES)}"
+            bold = int(face.path == SHIPPED)  # its strokes are a pen's, too thin for a moving picture
+            tagged += rf"{{\fn{family}\b{bold}}}{''.join(run).translate(ass._ESCAPES)}"
         return tagged

@@ -15,9 +15,13 @@ from jiboo.video import VideoError
 
 _OLDEST_LIBAVFORMAT = (59, 27)  # of FFmpeg 5.1
 _ADVICE = 'run "pip install imageio-ffmpeg", or put a full build of FFmpeg 5.1 or later on PATH'
-_LINE_PREFIX = re.compile(r"^(?:\[[^]]* @ [^]]*\] ?)+")
-# FFmpeg exits with 0 after these, although its output is incomplete.
-_INCOMPLETE = re.compile(r"Error (?:writing trailer|closing file)|partial file|File ended prematurely")
+_ERROR = re.compile(r"\[(?:error|fatal|panic)\] *(.*\S)")
+_TRUNCATED = "partial file|File ended prematurely"
+# FFmpeg exits with 0 after these, although its output is cut short or has a box for a character.
+_SPOILED = re.compile(
+    rf"(?:{_TRUNCATED}|Error (?:writing trailer|closing file)|failed to find any fallback with glyph (?!0x2060))"
+    r"[^\r\n]*"
+)
 _SYSTEM_CAUSE = re.compile(r"No space left on device|Disk quota exceeded|File too large|Input/output error")
 
 
@@ -45,7 +49,7 @@ class FFmpeg:
         self, arguments: Sequence[str], folder: Path, watch: Callable[[str, int], None] | None = None
     ) -> str:
         """Run in `folder`, and return the log. `watch` is given FFmpeg's counters, such as "frame"."""
-        options = ["-nostdin", "-hide_banner", "-nostats", "-y", "-v", "error", "-progress", "pipe:1"]
+        options = ["-nostdin", "-hide_banner", "-nostats", "-y", "-v", "level+warning", "-progress", "pipe:1"]
         # Damaged video logs without end, which would fill a pipe and stall FFmpeg.
         with tempfile.TemporaryFile() as errors:
             with subprocess.Popen(
@@ -66,7 +70,7 @@ class FFmpeg:
                     raise
             errors.seek(0)
             log = errors.read().decode(errors="replace")
-        if process.returncode or _INCOMPLETE.search(log):
+        if process.returncode or _SPOILED.search(log):
             raise FFmpegError(_cause(log, process.returncode))
         return log
 
@@ -96,10 +100,11 @@ def _fault(path: Path, libraries: tuple[str, ...]) -> str | None:
 
 
 def _cause(log: str, status: int) -> str:
-    if system := _SYSTEM_CAUSE.search(log):
-        return system[0]
-    lines = [_LINE_PREFIX.sub("", line).strip() for line in log.splitlines() if line.strip()]
-    if status < 0 or not lines:
-        return f"it was stopped by signal {-status}" if status < 0 else f"it exited with status {status}"
+    if re.search(_TRUNCATED, log):
+        return "the source is truncated"
+    if known := _SYSTEM_CAUSE.search(log) or _SPOILED.search(log):
+        return known[0]
+    if status < 0:
+        return f"it was stopped by signal {-status}"
     # A damaged source logs harmless errors throughout, so only the end says what stopped it.
-    return "; ".join(dict.fromkeys([line for line in lines if _INCOMPLETE.search(line)][:1] or lines[-3:]))
+    return "; ".join(dict.fromkeys(_ERROR.findall(log)[-3:])) or f"it exited with status {status}"

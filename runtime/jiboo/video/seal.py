@@ -12,15 +12,20 @@ _MAGIC = b"Jiboo seal 1 "
 _DIGITS = 64
 _LENGTH = len(_MAGIC) + 2 * _DIGITS
 _FREE_BOX = (8 + _LENGTH).to_bytes(4) + b"free"
-_VOID_ELEMENT = b"\xec" + (1 << 48 | _LENGTH).to_bytes(7)
+_VOID_ELEMENT = b"\xec" + (1 << 56 | _LENGTH).to_bytes(8)
 _MATROSKA = b"\x1a\x45\xdf\xa3"
+_SEGMENT = b"\x18\x53\x80\x67\x01"  # with the first byte of an eight-byte size, which is what FFmpeg writes
 _SAMPLE = 2**20  # headers, indexes and tags, which is what tools edit in place, are at either end
 
 
 def seal(path: Path, recipe: str) -> None:
     """`recipe` is a SHA-256 digest of all that decides the content."""
     with path.open("r+b") as file:
-        padding = _VOID_ELEMENT if file.read(len(_MATROSKA)) == _MATROSKA else _FREE_BOX
+        head, padding = file.read(_LENGTH), _FREE_BOX
+        if head.startswith(_MATROSKA):  # there, padding belongs inside the segment
+            at, padding = head.index(_SEGMENT) + len(_SEGMENT), _VOID_ELEMENT
+            file.seek(at)
+            file.write((int.from_bytes(head[at : at + 7]) + len(padding) + _LENGTH).to_bytes(7))
         file.seek(0, os.SEEK_END)
         file.write(padding)
         end = file.tell()
