@@ -1,0 +1,5 @@
+"""Fits a guide to the speech, whatever its offset, frame rate and breaks, or refuses it."""
+
+from jiboo.retiming.retimer import Retimed, WrongGuideError, retime
+
+__all__ = ["Retimed", "WrongGuideError", "retime"]
