@@ -7,28 +7,30 @@ So only a fragment that cannot stand alone, said again at once, is taken for a f
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import islice, pairwise
 
 import regex
 
 from jiboo.cue import Cue
+from jiboo.numerals import NUMERALS
 from jiboo.recogniser import Word
 
 LONGEST_FRAGMENT = 4  # words
 RESTART_MS = 500  # after a longer pause it may be the next speaker who says the same
+TURN_MS = 200  # and no speaker takes over sooner
 CLAUSE_MS = 250
+LONGEST_MS = 3000  # of one run of attempts, whose time goes to the character that is kept
 
 _PRONOUNS = frozenset("我你伊阮恁咱𪜶")
 _POINTERS = frozenset(["這", "彼", "這个", "彼个", "遮的", "遐的"])
-# Each of these needs something after it. Words that are also verbs or nouns (共, 對, 予, 欲) are safe
-# only behind a subject: 欲欲 is "about to".
-_LINKS = frozenset(
-    "因為 所以 但是 毋過 若是 如果 而且 雖然 猶毋過 可是 不過 閣再 然後 抑是 假使 佇 佇咧 若 就".split()  # noqa: SIM905
-)
-_AFTER_SUBJECT = _LINKS | frozenset(
-    "共 對 予 佮 欲 想欲 敢 嘛 攏 閣 就是 是 咧 真 足 誠 較 已經 猶 才 都 的".split()
-)  # noqa: SIM905
-_FILLERS = frozenset("啊 欸 呃 嗯 乎 彼个 這个".split())  # noqa: SIM905
+# Each of these needs something after it.
+_LINKS = frozenset("佇若就") | {
+    *("因為", "所以", "但是", "毋過", "猶毋過", "可是", "不過", "而且", "雖然"),
+    *("若是", "如果", "假使", "抑是", "閣再", "然後", "佇咧"),
+}
+# So do these, behind a subject. Alone they have other uses: 欲欲 is "about to", and 對對對 is "yes".
+_AFTER_SUBJECT = _LINKS | {*"共對予佮欲敢嘛攏閣是咧真足誠較猶才都的", "想欲", "就是", "已經"}
+_FILLERS = frozenset("啊欸呃嗯乎") | {"彼个", "這个"}
 _HOUSEHOLD = regex.compile("[阮恁咱𪜶](兜|翁|某|囝|爸|母|老[爸母]|阿[爸母公媽])")
 _LOOKAHEAD = 3 * LONGEST_FRAGMENT + 2
 
@@ -43,9 +45,9 @@ class Cleaning:
         heard, ahead, dropped = iter(heard), list[Word](), list[Word]()
         before: Word | None = None
         while ahead := ahead + list(islice(heard, _LOOKAHEAD - len(ahead))):
-            opens = before is None or before.ends_clause or ahead[0].start_ms - before.end_ms >= CLAUSE_MS
-            count = false_start(ahead, opens or before is None or before.text in _LINKS or bool(dropped))
-            if count and (not dropped or ahead[count].start_ms - dropped[0].start_ms < 3000):
+            opens = before is None or _opens_clause(before, ahead[0])
+            count = false_start(ahead, opens or bool(dropped))
+            if count and (not dropped or ahead[count].start_ms - dropped[0].start_ms < LONGEST_MS):
                 dropped, ahead = dropped + ahead[:count], ahead[count:]
                 continue
             before = word = ahead.pop(0)
@@ -73,6 +75,10 @@ class Cleaning:
         return replace(cue, verbatim_text=text, verbatim_roman=roman[:1].upper() + roman[1:])
 
 
+def _opens_clause(before: Word, word: Word) -> bool:
+    return before.ends_clause or before.text in _LINKS or word.start_ms - before.end_ms >= CLAUSE_MS
+
+
 def _put_back(line: str, words: Sequence[tuple[str, str]]) -> str:
     done, at = "", 0
     for word, dropped in words:
@@ -84,44 +90,51 @@ def _put_back(line: str, words: Sequence[tuple[str, str]]) -> str:
 def false_start(words: Sequence[Word], opens_clause: bool) -> int:
     """How many words at the start of `words` are only an attempt at what follows them."""
     for length in range(1, min(LONGEST_FRAGMENT, len(words) - 1) + 1):
-        fragment = "".join(word.text for word in words[:length])
+        fragment = [word.text for word in words[:length]]
+        text = "".join(fragment)
         for skip in (length, length + 1) if words[length].text in _FILLERS else (length,):
-            again = _unbroken(words[skip:], len(fragment))
-            if (
-                again.startswith(fragment)
-                and len(again) > len(fragment)
-                and all(
-                    b.start_ms - a.end_ms < RESTART_MS
-                    for a, b in zip(words, words[1 : skip + 1], strict=False)
-                )
-                and not any(word.ends_clause for word in words[: length - 1])
-                and _is_abandoned([word.text for word in words[:length]], again, opens_clause)
-            ):
+            if skip == len(words) or words[skip].text[0] != text[0]:
+                continue
+            again, pause_ms = _unbroken(words[skip:]), max(_pauses(words[: skip + 1]))
+            after = "".join(again)[len(text) :]
+            if not ("".join(again).startswith(text) and after) or pause_ms >= RESTART_MS:
+                continue
+            if length == 1 and _is_stumble(text, again, opens_clause):
+                return skip
+            if length > 1 and opens_clause and _is_restart(fragment, after, pause_ms):
                 return skip
     return 0
 
 
-def _unbroken(words: Sequence[Word], least: int) -> str:
-    """The text up to the next long pause: the repeat, and what it leads to."""
-    text = ""
-    for at, word in enumerate(words):
-        if len(text) > least + 3 or (at and word.start_ms - words[at - 1].end_ms >= RESTART_MS):
-            break
-        text += word.text
-    return text
+def _pauses(words: Sequence[Word]) -> list[int]:
+    return [after.start_ms - before.end_ms for before, after in pairwise(words)]
 
 
-def _is_abandoned(fragment: Sequence[str], again: str, opens_clause: bool) -> bool:
-    first, last = fragment[0], fragment[-1]
-    text = "".join(fragment)
-    if len(fragment) == 1:
-        thrice = again.startswith(first * 2)
-        if first in _PRONOUNS or first in _POINTERS:
-            # In 我問你你敢知, one ends a clause and the other starts the next.
-            return opens_clause or thrice or _HOUSEHOLD.match(again) is not None
-        if len(first) > 1 and first[0] in _PRONOUNS:
-            return opens_clause and not thrice
-        return first in _LINKS and (len(first) > 1 or opens_clause or thrice)
-    has_subject = first[0] in _PRONOUNS or first in _POINTERS or first in _LINKS
-    unfinished = last in _AFTER_SUBJECT or (last in _PRONOUNS and fragment[-2] in _AFTER_SUBJECT)
-    return has_subject and unfinished and opens_clause and len(set(text)) > 1
+def _unbroken(words: Sequence[Word]) -> list[str]:
+    """The words up to the next long pause."""
+    count = next((at for at, pause_ms in enumerate(_pauses(words), 1) if pause_ms >= RESTART_MS), len(words))
+    return [word.text for word in words[:count]]
+
+
+def _is_stumble(word: str, again: Sequence[str], opens_clause: bool) -> bool:
+    thrice = "".join(again).startswith(word * 2)
+    if word in _PRONOUNS or word in _POINTERS:
+        # In 我問你你敢知, one ends a clause and the other starts the next.
+        return opens_clause or thrice or _HOUSEHOLD.match("".join(again)) is not None
+    if word in _LINKS:
+        return len(word) > 1 or opens_clause or thrice
+    if word[0] in NUMERALS:  # 一步一步 is "step by step"
+        return False
+    # A long word that was broken off. A short one may be a verb's object, as in 食食物.
+    is_broken_off = len(again[0]) > max(len(word), 2) and len(set(again[0])) == len(again[0])
+    return opens_clause and (is_broken_off or (word[0] in _PRONOUNS and not thrice))
+
+
+def _is_restart(fragment: Sequence[str], after: str, pause_ms: int) -> bool:
+    first, last, text = fragment[0], fragment[-1], "".join(fragment)
+    if not (first[0] in _PRONOUNS or first in _POINTERS or first in _LINKS) or len(set(text)) == 1:
+        return False
+    if last in _AFTER_SUBJECT or (last in _PRONOUNS and fragment[-2] in _AFTER_SUBJECT):
+        return True
+    # What could stand alone may be emphasis, or the next speaker's, unless it runs straight on into more.
+    return len(text) > 2 and pause_ms < TURN_MS and len(after) > 1 and not after.startswith(first)

@@ -35,12 +35,12 @@ _HEADINGS = {
 }
 _REMARK = regex.compile(r"\s*[(（].*[)）]$")
 _DELIMITERS = "\t,;|，；="
+# Not one inside quotation marks, nor one inside a saying in a row that has plain commas between its cells.
+_WIDE_COMMA = regex.compile(r'"[^"]*"(*SKIP)(*FAIL)|(?<=\p{Han})，(?=\p{Han}.*,)(*SKIP)(*FAIL)|，')
 _SPACED = regex.compile(r"(?<=\p{Han})\s+|\s+(?=\p{Han})|\s{2,}")
 _ROMAN = regex.compile(r"(?:[\p{Latin}\p{M}]+\d?|[\s\p{P}])+")
 _SYLLABLE_START = regex.compile(r"(?<![\p{Latin}\p{M}])\p{Latin}")
-_DASHES = str.maketrans(
-    {"‐": "-", "‑": "-", "–": "-", "－": "-", "—": "--", "／": "/", "\u3000": " ", "\xa0": " "}
-)
+_DASHES = str.maketrans({**dict.fromkeys("‐‑–－", "-"), "—": "--", "／": "/"})  # as word processors set them
 
 
 class GlossaryError(JibooError):
@@ -217,12 +217,9 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     delimiter = "\t" if counts["\t"] else max(counts, key=counts.__getitem__)
     if delimiter in ",，":  # an input method changes between the two as the typist changes script
         delimiter = ","
-        lines = (
-            lines if counts[","] == sum(map(bool, unquoted)) else [line.replace("，", ",") for line in lines]
-        )
-    reader = csv.reader(
-        io.StringIO("\n".join(lines)), delimiter=delimiter, skipinitialspace=True, strict=True
-    )
+        lines = [_WIDE_COMMA.sub(",", line) for line in lines]
+    source = io.StringIO("\n".join(lines))
+    reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True, strict=True)
     number = 1
     try:
         for cells in reader:

@@ -20,15 +20,8 @@ _FINALS = """
 FINALS = tuple(_FINALS.split())
 
 # Initials that are made in the same place, and so are taken for each other.
-_GROUPS = (
-    ("", "h"),
-    ("p", "ph", "b", "m"),
-    ("t", "th"),
-    ("n", "l", "j"),
-    ("k", "kh", "g", "ng"),
-    ("ts", "tsh", "s"),
-)
-_PLACES = {initial: group for group in _GROUPS for initial in group}
+_GROUPS = ("-h", "p-ph-b-m", "t-th", "n-l-j", "k-kh-g-ng", "ts-tsh-s")
+_PLACES = {initial: group for group in _GROUPS for initial in group.split("-")}
 
 # A syllable is always two units, an initial (perhaps the empty one) and a final. Unit 0 is CTC's blank.
 FIRST_FINAL = 1 + len(INITIALS)
@@ -40,7 +33,7 @@ TONES = 9
 
 _MARKS = {2: "\u0301", 3: "\u0300", 5: "\u0302", 7: "\u0304", 8: "\u030d"}
 _TONE_OF_MARK = {mark: tone for tone, mark in _MARKS.items()}
-_POJ = {"ch": "ts", "o\u0358": "oo", "ⁿ": "nn", "oa": "ua", "oe": "ue", "eng": "ing", "ek": "ik"}
+_POJ = {"ch": "ts", "o\u0358": "oo", "hⁿ": "nnh", "ⁿ": "nn", "oa": "ua", "oe": "ue", "eng": "ing", "ek": "ik"}
 _SPELLINGS = {initial + final: (initial, final) for initial in INITIALS for final in FINALS}
 _SYLLABLE = regex.compile(r"([^\p{Latin}\p{M}]*)([\p{Latin}\p{M}]+)(\d?)")
 _MARK_CARRIER = regex.compile(r".*?a|.*?[eo]|[iu]+|m|n")
@@ -187,7 +180,6 @@ def _in_poj(word: regex.Match[str]) -> str:
     initial, final = syllable.initial.replace("ts", "ch"), syllable.final
     for poj, tailo in _POJ.items():
         final = final.replace(tailo, poj)
-    final = final.replace("o\u0358ⁿ", "oⁿ").replace("ⁿh", "hⁿ")
     carrier = _POJ_MARK_CARRIER.match(final)
     assert carrier
     spelling = initial + final[: carrier.end()] + _MARKS.get(syllable.tone, "") + final[carrier.end() :]

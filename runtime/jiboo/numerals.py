@@ -19,7 +19,7 @@ _PAUSE_MS = 400  # longer, and the speaker is counting
 def spoken(digits: str) -> set[str]:
     """Digit by digit, as in a year or a telephone number, and as a quantity."""
     ways = {"".join(DIGITS[int(digit)] for digit in digits)}
-    if 0 < int(digits) < 10**8 and int(digits[0]):
+    if len(digits) <= 8 and int(digits[0]):
         quantity = regex.sub("^一(?=十)", "", _quantity(int(digits)))
         ways.add(regex.sub("(?<!十)二(?=[百千萬])|^二$", "兩", quantity))
     return ways

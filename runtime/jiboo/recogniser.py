@@ -36,7 +36,7 @@ class GuideCue:
 
 @dataclass(frozen=True)
 class Character:
-    """One written syllable, number or Latin word. It ends where the next begins, unless the speaker paused."""
+    """One written syllable, number or Latin word. It ends where the next begins, or at a pause."""
 
     text: str
     start_ms: int

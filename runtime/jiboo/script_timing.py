@@ -16,6 +16,7 @@ from jiboo.textfile import some
 
 LEAST_SHARE = 0.3  # of the script or of the speech, whichever is shorter, that must be found in the other
 UNHEARD_MS = 180  # the most that a character is given when it was not heard
+MOST_UNHEARD = 4  # characters that are kept at the end of a clause; more were cut
 APART_MS = 700  # a pause that ends a word, whatever the lexicon says
 WORTH_TELLING = 4  # syllables off the script; fewer are a cough or a hesitation
 LONGEST_CLAUSE = 200  # characters, for a script without punctuation
@@ -84,9 +85,10 @@ class ScriptTiming:
 
     def _unheard_end(self, last: int) -> list[_Place]:
         """The last characters of a clause are often too soft to be heard."""
-        ends = [at for at, piece in enumerate(self._pieces[last : last + 5]) if piece.ends_clause]
-        ends = [at for at in ends if last + at in self._line_ends and at <= 2] or ends or [0]
-        return [_Place(last + at) for at in range(1, ends[0] + 1)]
+        near = range(last, min(last + MOST_UNHEARD + 1, len(self._pieces)))
+        line_end = min((at for at in near[:3] if at in self._line_ends), default=None)
+        end = min((at for at in near if self._pieces[at].ends_clause), default=last)
+        return [_Place(at) for at in range(last + 1, max(end, line_end or 0) + 1)]
 
     def _count(self, match: Match, goes_on: bool) -> None:
         self._heard += 1
@@ -102,17 +104,25 @@ class ScriptTiming:
     def _passages(self, places: Iterable[_Place | None]) -> Iterator[list[_Place]]:
         """Clauses. One in which nothing was heard goes with a neighbour in its line, or else is left out."""
         held: list[_Place] = []
-        heard = False
+        for clause, is_last in self._clauses(places):
+            if _any_heard(held) and _any_heard(clause):
+                yield held
+                held = []
+            held += clause
+            if is_last:
+                yield from [held] * _any_heard(held)
+                held = []
+
+    def _clauses(self, places: Iterable[_Place | None]) -> Iterator[tuple[list[_Place], bool]]:
+        """Each with whether its line, or the path's stay on the script, ends there."""
+        clause: list[_Place] = []
         for place, following in pairwise(chain(places, [None])):
-            if place is None:
-                continue
-            held.append(place)
-            heard = heard or bool(place.matches)
-            may_end = self._pieces[place.number].ends_clause or len(held) >= LONGEST_CLAUSE
-            if not following or place.number in self._line_ends or (may_end and heard and following.matches):
-                if heard:
-                    yield held
-                held, heard = [], False
+            if place:
+                clause.append(place)
+                is_last = not following or place.number in self._line_ends
+                if is_last or self._pieces[place.number].ends_clause or len(clause) >= LONGEST_CLAUSE:
+                    yield clause, is_last
+                    clause = []
 
     def _words(self, places: Sequence[_Place], earliest_ms: int) -> Iterator[Word]:
         characters = self._characters(places, earliest_ms)
@@ -184,6 +194,10 @@ def _syllables(words: Iterable[Word]) -> Iterator[Heard]:
             sound = sounds[at] if len(sounds) == len(word.characters) else None
             yield Heard(character, sound, character.start_ms - end_ms)
             end_ms = character.end_ms
+
+
+def _any_heard(places: Iterable[_Place]) -> bool:
+    return any(place.matches for place in places)
 
 
 def _agreement(place: _Place) -> float:

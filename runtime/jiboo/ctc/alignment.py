@@ -40,7 +40,7 @@ def syllable_frames(marks: Sequence[tuple[int, int]], speech: Floats) -> list[tu
     initials = [initial * FRAMES_PER_STEP for initial, _ in marks]
     finals = [final * FRAMES_PER_STEP + FRAMES_PER_STEP // 2 for _, final in marks]
     starts, ends = [], []
-    # Each gap lies between one syllable's final and the next one's, since an initial may be marked in silence.
+    # Each gap lies between the finals of two syllables, since an initial may be marked in silence.
     for before, initial, final in zip([-1, *finals], [*initials, None], [*finals, len(speech)], strict=True):
         inside = [pause for pause in pauses if before < (pause[0] + pause[1]) // 2 < final]
         if initial is None:

@@ -69,11 +69,10 @@ class Decoder:
         spoken = links[links["entry"] != CLAUSE_END]
         frames = syllable_frames(spoken[["initial_step", "final_step"]].tolist(), emissions.speech)
         texts = [self.terms.spelling(entry)[0] for entry in spoken["entry"].tolist()]
+        confidences = _confidence(spoken).tolist()
         return [
             Character(text, start_ms + start * FRAME_MS, start_ms + end * FRAME_MS, round(confidence, 2))
-            for text, (start, end), confidence in zip(
-                texts, frames, _confidence(spoken).tolist(), strict=True
-            )
+            for text, (start, end), confidence in zip(texts, frames, confidences, strict=True)
         ]
 
 

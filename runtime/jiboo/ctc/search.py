@@ -77,6 +77,7 @@ class _Room(NamedTuple):
     beam: Any  # best first
     paths: Any  # all that the beam can become at one step
     slots: Any  # a hash table of those
+    tops: Any  # and their best scores, as many as the beam holds
     prices: Any  # for each entry
     links: Any
 
@@ -113,11 +114,14 @@ def _branch(paths: Any, count: int, path: Any, blank: float, held: float) -> Any
 
 
 @_inner
-def _offer(paths: Any, count: int, slots: Any, stamp: int) -> int:
+def _offer(room: _Room, count: int, step: int) -> int:
     """Merge `paths[count]` with the path that has the same future, or keep it. Returns the new count."""
+    paths, slots, tops = room.paths, room.slots, room.tops
     new = paths[count]
+    # A path inside a term may yet come to nothing, so it never raises the bar for the others.
+    score = _score(new) if new.state >= 0 else _NEVER
     slot = (new.state * UNITS + new.unit) * 40503 >> 3 & (_SLOTS - 1)
-    while slots[slot, 0] == stamp:
+    while slots[slot, 0] == step:
         old = paths[slots[slot, 1]]
         if old.state == new.state and old.unit == new.unit:
             better = _score(new) > _score(old)
@@ -126,12 +130,26 @@ def _offer(paths: Any, count: int, slots: Any, stamp: int) -> int:
                 old.held = new.held = _add(old.held, new.held)
             if better:
                 paths[slots[slot, 1]] = new
+            tops[0] = max(tops[0], score)
             return count
         slot = (slot + 1) & (_SLOTS - 1)
     if count == len(paths) - 1:
         return count
-    slots[slot, 0], slots[slot, 1] = stamp, count
+    slots[slot, 0], slots[slot, 1] = step, count
+    at = len(tops) - 1
+    if score > tops[at]:
+        while at and tops[at - 1] < score:
+            tops[at] = tops[at - 1]
+            at -= 1
+        tops[at] = score
     return count + 1
+
+
+@_inner
+def _bar(room: _Room, weights: Weights) -> float:
+    """What a path must score to have a place in the next beam."""
+    bar: float = max(room.tops[0] - weights.margin, room.tops[-1])
+    return bar
 
 
 @_inner
@@ -160,7 +178,7 @@ def _keep_best(paths: Any, count: int, beam: Any, floor: float) -> int:
     for index in range(count):
         path = paths[index]
         score = _score(path)
-        if score <= floor:
+        if score < floor or score <= _NEVER:
             continue
         at = width
         if width == len(beam):
@@ -179,85 +197,97 @@ def _keep_best(paths: Any, count: int, beam: Any, floor: float) -> int:
     return width
 
 
+@_inner
+def _begin_syllables(path: Any, room: _Room, count: int, step: int, units: Floats, weights: Weights) -> int:
+    total = _add(path.blank, path.held)
+    for initial in range(1, FIRST_FINAL):
+        if total + units[step, initial] > _bar(room, weights):
+            new = _branch(room.paths, count, path, _NEVER, total + units[step, initial])
+            new.unit, new.initial_step = initial, step
+            count = _offer(room, count, step)
+    return count
+
+
+@_inner
+def _end_syllables(
+    path: Any,
+    room: _Room,
+    count: int,
+    step: int,
+    units: Floats,
+    tones: Floats,
+    language: Language,
+    weights: Weights,
+) -> int:
+    entries, model, arcs, _ = language
+    total, bar = _add(path.blank, path.held) + weights.syllable, _bar(room, weights)
+    for final in range(FIRST_FINAL, UNITS):
+        if total + units[step, final] < bar:
+            continue
+        sound = units[path.initial_step, path.unit] + units[step, final]
+        syllable = path.unit * UNITS + final
+        for entry in range(entries.first[syllable], entries.first[syllable + 1]):
+            token, price = entries.token[entry], room.prices[entry]
+            if (arcs.source[-1 - token] if token < 0 else 0) != min(path.state, 0):
+                continue
+            if price.step != step:
+                _price(price, entry, step, tones, language, weights.guide_floor)
+            score = total + units[step, final] + weights.tone * price.tone + weights.guide * price.guide
+            if score < bar or (token < 0 and sound < _TERM_SOUND):
+                continue
+            if token < 0:
+                sense, state = arcs.score[-1 - token], arcs.target[-1 - token]
+            else:
+                sense, state = _advance(model, path.state, token)
+            if score + weights.language * sense > bar:
+                new = _branch(room.paths, count, path, _NEVER, score + weights.language * sense)
+                new.unit, new.state = final, state
+                new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
+                new.sound, new.sense = sound + price.tone, sense + price.guide
+                count = _offer(room, count, step)
+                bar = _bar(room, weights)
+    return count
+
+
 @njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True)
 def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
 ) -> int:
     """Returns the last link of the best path."""
-    beam, paths, slots, prices, links = room
-    entries, model, arcs, _ = language
-    width, linked, boundary = 1, 0, np.int32(BOUNDARY)
+    beam, width, linked, boundary = room.beam, 1, 0, np.int32(BOUNDARY)
     for step in range(len(units)):
-        # A path inside a term may yet come to nothing, so it never sets the `best` that others must reach.
-        count, best = np.int64(0), _NEVER
+        count = np.int64(0)
+        for index in range(len(beam)):
+            room.tops[index] = _NEVER
+        for index in range(width):  # staying is cheap to score, and sets the bar for the rest
+            path = beam[index]
+            blank, in_clause = (
+                _add(path.blank, path.held) + units[step, 0],
+                pauses[step] and path.state != START,
+            )
+            held = path.held + units[step, path.unit]
+            _branch(room.paths, count, path, blank - weights.run_on * in_clause, held)
+            count = _offer(room, count, step)
+            if in_clause and path.state >= 0 and not 0 < path.unit < FIRST_FINAL:
+                sense, state = _advance(language.model, path.state, boundary)
+                new = _branch(room.paths, count, path, blank + weights.language * sense, _NEVER)
+                new.sense, new.state = sense, state
+                new.entry, new.unit, new.spelling = CLAUSE_END, 0, path.spelling * 1000003
+                count = _offer(room, count, step)
         for index in range(width):
             path = beam[index]
-            total, in_clause = _add(path.blank, path.held), pauses[step] and path.state != START
-            blank = total + units[step, 0]
-            new = _branch(paths, count, path, blank, path.held + units[step, path.unit])
-            new.blank -= weights.run_on * in_clause
-            if path.state >= 0:
-                best = max(best, _score(new))
-            count = _offer(paths, count, slots, step)
+            if 0 < path.unit < FIRST_FINAL:
+                count = _end_syllables(path, room, count, step, units, tones, language, weights)
+            else:
+                count = _begin_syllables(path, room, count, step, units, weights)
 
-            if not 0 < path.unit < FIRST_FINAL:
-                if in_clause and path.state >= 0:
-                    sense, state = _advance(model, path.state, boundary)
-                    new = _branch(paths, count, path, blank + weights.language * sense, _NEVER)
-                    new.sense, new.state = sense, state
-                    new.entry, new.unit, new.spelling = CLAUSE_END, 0, path.spelling * 1000003
-                    count = _offer(paths, count, slots, step)
-                for initial in range(1, FIRST_FINAL):
-                    score = total + units[step, initial]
-                    if score > best - weights.margin:
-                        new = _branch(paths, count, path, _NEVER, score)
-                        new.unit, new.initial_step = initial, step
-                        count = _offer(paths, count, slots, step)
-                        if path.state >= 0:
-                            best = max(best, score)
-                continue
-
-            for final in range(FIRST_FINAL, UNITS):
-                reached = total + units[step, final] + weights.syllable
-                if reached < best - weights.margin:
-                    continue
-                sound = units[path.initial_step, path.unit] + units[step, final]
-                syllable = path.unit * UNITS + final
-                for entry in range(entries.first[syllable], entries.first[syllable + 1]):
-                    token = entries.token[entry]
-                    if (arcs.source[-1 - token] if token < 0 else 0) != min(path.state, 0):
-                        continue
-                    price = prices[entry]
-                    if price.step != step:
-                        _price(price, entry, step, tones, language, weights.guide_floor)
-                    score = reached + weights.tone * price.tone + weights.guide * price.guide
-                    if score < best - weights.margin or (token < 0 and sound < _TERM_SOUND):
-                        continue
-                    if token < 0:
-                        sense, state = arcs.score[-1 - token], arcs.target[-1 - token]
-                    else:
-                        sense, state = _advance(model, path.state, token)
-                    score += weights.language * sense
-                    if score > best - weights.margin:
-                        new = _branch(paths, count, path, _NEVER, score)
-                        new.unit, new.state = final, state
-                        new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
-                        new.sound, new.sense = sound + price.tone, sense + price.guide
-                        count = _offer(paths, count, slots, step)
-                        if state >= 0:
-                            best = max(best, score)
-
-        width = _keep_best(paths, count, beam, best - weights.margin)
+        width = _keep_best(room.paths, count, beam, _bar(room, weights))
         for index in range(width):
             path = beam[index]
             if path.entry != _UNWRITTEN:
-                link = links[linked]
-                link.before, link.entry, link.sound, link.sense = (
-                    path.link,
-                    path.entry,
-                    path.sound,
-                    path.sense,
-                )
+                link = room.links[linked]
+                link.before, link.entry = path.link, path.entry
+                link.sound, link.sense = path.sound, path.sense
                 link.initial_step, link.final_step = path.initial_step, step
                 path.link, path.entry = linked, _UNWRITTEN
                 linked += 1
@@ -269,7 +299,7 @@ def _search(
         if path.state < 0:
             continue
         if path.state != START:
-            score += weights.language * _advance(model, path.state, boundary)[0]
+            score += weights.language * _advance(language.model, path.state, boundary)[0]
         if 0 < path.unit < FIRST_FINAL:
             score -= weights.margin / 2  # it ends in the middle of a syllable
         if score > best:
@@ -285,7 +315,8 @@ def search(
     beam["held"], beam["state"], beam["link"], beam["entry"] = _NEVER, START, -1, _UNWRITTEN
     prices["step"] = -1
     links = np.empty(len(units) * len(beam), LINK)
-    room = _Room(beam, np.empty(_SLOTS // 2, _PATH), np.full((_SLOTS, 2), -1, np.int32), prices, links)
+    paths, slots = np.empty(_SLOTS // 2, _PATH), np.full((_SLOTS, 2), -1, np.int32)
+    room = _Room(beam, paths, slots, np.empty(len(beam)), prices, links)
     last, order = _search(units, np.exp(tones), pauses, language, weights, room), []
     while last >= 0:
         order.append(last)

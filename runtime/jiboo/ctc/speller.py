@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from jiboo import ngram
 from jiboo.ctc.lexicon import Lexicon, Spelt
 from jiboo.glossary import Glossary
 from jiboo.hokkien import HAN, Syllable, likeness, parse_syllable
+from jiboo.ngram import BOUNDARY, START
 from jiboo.pack import Pack
 from jiboo.recogniser import Character, Word
 
@@ -21,7 +22,7 @@ class Speller:
     def __init__(self, pack: Pack, glossary: Glossary | None = None) -> None:
         self._lexicon, self._glossary = Lexicon(pack.path("lexicon")), glossary
         with np.load(pack.path("language_model")) as arrays:
-            self._model = ngram.from_arrays(arrays)
+            self._advance = partial(ngram.advance, ngram.from_arrays(arrays))
         self._readings = lru_cache(maxsize=8192)(self._find_readings)
 
     def syllables(self, character: str) -> list[Syllable]:
@@ -30,27 +31,21 @@ class Speller:
 
     def words(self, clause: Sequence[Character], heard: Sequence[Syllable | None]) -> list[Word]:
         """Of a character's readings, each gets the one that best fits its neighbours and its sound."""
-        paths: dict[int, tuple[float, tuple[Spelt, ...]]] = {ngram.START: (0.0, ())}
+        paths: dict[int, tuple[float, tuple[Spelt, ...]]] = {START: (0.0, ())}
         for character, sound in zip(clause, heard, strict=True):
             extended: dict[int, tuple[float, tuple[Spelt, ...]]] = {}
             for state, (total, path) in sorted(paths.items(), key=lambda item: -item[1][0])[:_BEAM]:
                 for score, spelt in self._choices(character, sound):
-                    sense, after = ngram.advance(self._model, state, spelt.token) if spelt.token else (0.0, 0)
+                    sense, after = self._advance(state, spelt.token) if spelt.token else (0.0, 0)
                     if after not in extended or total + score + sense > extended[after][0]:
                         extended[after] = total + score + sense, (*path, spelt)
             paths = extended
-        best = max(
-            paths, key=lambda state: paths[state][0] + ngram.advance(self._model, state, ngram.BOUNDARY)[0]
-        )
-        return self._lexicon.words(paths[best][1], self._glossary)
+        totals = {state: total + self._advance(state, BOUNDARY)[0] for state, (total, _) in paths.items()}
+        return self._lexicon.words(paths[max(totals, key=totals.__getitem__)][1], self._glossary)
 
     def _choices(self, character: Character, heard: Syllable | None) -> list[tuple[float, Spelt]]:
         choices = [
-            (
-                math.log(chance)
-                + (_HEARD_GAIN * likeness(syllable, heard) + (syllable == heard) if heard else 0),
-                Spelt(character, token, syllable.marked),
-            )
+            (math.log(chance) + _fit(syllable, heard), Spelt(character, token, syllable.marked))
             for (token, syllable), chance in self._readings(character.text).items()
         ]
         unknown = heard.marked if heard and HAN.match(character.text) else character.text
@@ -64,3 +59,7 @@ class Speller:
                 chance = float(self._lexicon.entries.tones[entry].sum())
                 chances[token, syllable] = chances.get((token, syllable), 0.0) + chance
         return chances
+
+
+def _fit(reading: Syllable, heard: Syllable | None) -> float:
+    return _HEARD_GAIN * likeness(reading, heard) + (reading == heard) if heard else 0.0

@@ -19,8 +19,8 @@ from jiboo.hokkien import NEUTRAL, TONES, UNITS, Syllable, parse_roman
 from jiboo.recogniser import Floats, GuideCue
 
 # Natural logarithms, on the language model's scale, where a syllable of ordinary text costs about 5.
-FIRST_COST = 9.0
-LATER_COST = 1.5  # for each further syllable
+FIRST_COST = 7.5
+LATER_COST = 1.0  # for each further syllable
 CROWD_COST = 0.5  # times the logarithm of the number of terms
 GUIDE_GAIN = 2.0  # for each syllable, when the guide has the term's Mandarin
 
