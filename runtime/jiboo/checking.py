@@ -142,7 +142,7 @@ class Check:
         return Text([[line] for line in lines] if self.bilingual or not lines else [lines], roman)
 
     def _is_bilingual(self, sample: Sequence[Shown]) -> bool:
-        """Most cues have a second line, which echoes the first, or differs in script, or alone is Mandarin."""
+        """Most cues have a second line that echoes the first, differs in script, or alone is Mandarin."""
         stacks = [[line for line in cue.lines if not (self._glossed and _is_latin(line))] for cue in sample]
         pairs = [(lines[0], lines[-1]) for lines in stacks if len(lines) > 1]
         parallel = sum(
@@ -161,7 +161,8 @@ class Check:
         match rule:
             case "line_length":
                 if text.widest > profile.line_columns:
-                    return f"a line is {text.widest / 2:g} characters wide; the most is {profile.line_characters}"
+                    width = f"{text.widest / 2:g} full-width characters"
+                    return f"a line has {width}; the most is {profile.line_characters}"
                 return f"the romanised line is over {profile.roman_line_letters} letters"
             case "line_count":
                 return f"has {len(lines)} lines; the most is {rules.most_lines(text)}"

@@ -227,17 +227,16 @@ def _languages(lines: Sequence[str], was: dict[str, str]) -> dict[str, str]:
         others = [line for line in lines if line not in roman]
     found: dict[str, list[str]] = {kind: roman if kind == ROMAN else [] for kind in kinds}
     alone = [kind for kind in han if was[kind].strip()]
+    # A line for each language stands where it should, unless one line was just broken in two.
+    joined, both = "".join(others), "".join(was[kind] for kind in han)
+    whole = max(0.8, _likeness(joined, both)) if len(alone) > 1 else 0.8
+    placed = len(others) == len(han) and all(_likeness(joined, was[kind]) <= whole for kind in alone)
     for at, line in enumerate(others):
         usual = han[at * len(han) // len(others)]
         if len(others) == 1 and not alone and MANDARIN in han and MANDARIN_ONLY & set(line):
             usual = MANDARIN
-        # A line for each language stands where it should, unless one line was just broken in two.
-        placed = len(others) == len(han) and (
-            len(alone) != 1 or _likeness("".join(others), was[alone[0]]) < 0.8
-        )
-        found[
-            usual if placed else max(han, key=lambda kind: (_share(line, was[kind]), kind == usual))
-        ].append(line)
+        likeliest = usual if placed else max(han, key=lambda kind: (_share(line, was[kind]), kind == usual))
+        found[likeliest].append(line)
     return {kind: _restored("\n".join(found[kind]), was[kind]) for kind in kinds}
 
 

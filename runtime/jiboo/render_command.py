@@ -84,7 +84,7 @@ def _videos(delivery: "Delivery", settings: "Settings", args: argparse.Namespace
     made = []
     try:
         with show_progress(source.name) as on_progress:
-            report = Reporter(source, document.source and document.source.duration_ms, on_progress)
+            report = Reporter(source, document.source.duration_ms if document.source else None, on_progress)
             for video in videos.write(source, stem, document, settings, report):
                 made.append(video)
     finally:  # the first video is there even if the second fails

@@ -105,7 +105,7 @@ def _ends(slot: Slot, start: int, following: int | None, rules: Rules) -> Iterat
         start + rules.longest,
     )
     if following is not None:
-        yield from (following - rules.gap, following - rules.least_gap, following - rules.open_gap)
+        yield from (following - rules.gap, following - rules.open_gap)
     last = start + max(rules.longest, slot.reading) + rules.reach
     for cut in rules.cuts_between(start, last):
         yield from (cut - rules.gap, cut - rules.reach, cut + rules.reach)

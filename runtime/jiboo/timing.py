@@ -45,7 +45,10 @@ class Timing:
             earliest = end + rules.gap
             if due is not None:  # coming in early must not spoil a gap that was left open
                 due, earliest = max(due, earliest), max(earliest, min(due, end + rules.open_gap))
-            late = start - speech.start > rules.leeway, bool(cue.text) and speech.end - end > rules.gap
+            late = (
+                start > max(speech.start, ticks.floor(cue.start_ms) + rules.leeway),
+                bool(cue.text) and speech.end - end > rules.gap,
+            )
             broken = rules.broken(text, Slot(start, end, speech.reading), due)
             broken += tuple(rule for rule, is_broken in zip(_OF_SPEECH, late, strict=True) if is_broken)
             yield replace(cue, start_ms=ticks.ms(start), end_ms=ticks.ms(end), broken_rules=broken)
@@ -88,7 +91,7 @@ def cut_reach_ms(profile: Profile) -> int:
 def judged(cue: Cue, following: Cue | None, rules: Rules) -> tuple[str, ...]:
     """The rules that a cue breaks where it is."""
     text = _text(cue, rules.profile)
-    due = following and rules.ticks.showing(following.start_ms)
+    due = rules.ticks.showing(following.start_ms) if following else None
     return rules.broken(text, _slot(cue, text, rules), due) + _carried(cue)
 
 

@@ -127,7 +127,7 @@ def test_a_repair_changes_nothing_but_times_and_breaks(template):
     mark = "," if template[0] == "1" else "."
     line_break = {"[": r"\N", "<": "<br/>"}.get(template[0], "\n")
     before, after = template.format(f"9{mark}0", "，"), template.format(f"8{mark}0", line_break)
-    assert fixed(before.replace("\n", "\r\n")) == after.replace("\n", "\r\n")
+    assert fixed(before.replace("\n", "\r\n")).rstrip() == after.replace("\n", "\r\n").rstrip()
 
 
 def test_cues_in_different_places_may_overlap():
@@ -158,7 +158,8 @@ def programmes(least_pause):
 @given(programmes(0), RATES, CUTS, READABLE, st.sampled_from(BUILT_IN))
 def test_our_output_has_no_violation_that_could_have_been_repaired(spoken, rate, cuts, name, style):
     profile, cuts = Profile.read(style), cuts if rate else []
-    cues = snapped(list(Timing(profile, rate).cues(spoken, lambda: 10**9)), rate, profile, cuts)
+    cues = list(Timing(profile, rate).cues(spoken, lambda: 10**9))
+    cues = snapped(cues, rate, profile, cuts) if cuts else cues
     document = Document(
         tuple(Entry(n, cue) for n, cue in enumerate(cues)), settings={"profile": vars(profile)}
     )

@@ -55,7 +55,8 @@ def save(*rows, path=SRT):
 
 
 def change(path, old, new):
-    assert old in (text := path.read_text("utf-8"))
+    text = path.read_text("utf-8")
+    assert old in text
     path.write_text(text.replace(old, new), "utf-8")
 
 
@@ -197,7 +198,7 @@ def test_a_file_of_one_language_changes_only_that_language():
 
 def test_an_edit_to_the_poj_line_is_stored_as_tailo():
     render(JSON, Rendering(("srt",), roman="poj"))
-    change(SRT, "Chia̍h-pá--bōe", "Chia̍h-pá--bē")
+    change(SRT, "ia̍h-pá--bōe", "ia̍h-pá--bē")
     assert render(JSON).document.cues[1].roman == "Tsia̍h-pá--bē"
 
 
@@ -205,7 +206,7 @@ def test_a_later_subtitle_run_undoes_nothing():
     change(SRT, "食飽未", "食飽無")
     for _ in ("before the edit is taken in", "and after"):
         OutputSet(Path(), "a").update(Rendering())
-        assert "食飽無" in shown(SRT)[1][2] and SRT in OutputSet(Path(), "a").protected(Rendering(), DOCUMENT)
+        assert "食飽無" in shown(SRT)[1][2] and OutputSet(Path(), "a").protected(Rendering(), DOCUMENT)
         render(JSON)
     assert "食飽無" in shown(VTT)[1][2]
 

@@ -1,4 +1,5 @@
 import json
+from fractions import Fraction
 
 import pytest
 from hypothesis import given
@@ -8,8 +9,10 @@ from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Origin, Source
 from jiboo.errors import OutputError
 from jiboo.recogniser import Character
+from jiboo.timecode import Timecode
 
-SOURCE = Source("../\udcb3第1集.mp4", "ab", 10, 20, 30, "30000/1001", 1, 2)
+START = Timecode.parse("00:59:50;00", Fraction(30000, 1001))
+SOURCE = Source("../\udcb3第1集.mp4", "ab", 10, 20, 30, "30000/1001", 1, 2, START, (0.8, 0.9), (40, 80))
 CUE = Cue(1000, 2400, "愛", "Ài", "想", 0.93, (Character("愛", 1000, 1200, 0.5),), True, ("reading_speed",))
 DOCUMENT = Document((Entry(1, CUE),), SOURCE, Origin("starter", "cd"), None, {"profile": {}}, {"srt": "ef"})
 
@@ -69,10 +72,16 @@ def test_times_and_text_are_enough(reopen):
         ('{"version": 1,\n"cues": [,]}', "line 2"),
         ("[]", '"version"'),
         ('{"version": 1, "cues": [{"start_ms": "1"}]}', 'cue 1: "start_ms"'),
-        ('{"version": 1, "cues": [{"start_ms": 5, "end_ms": 2}]}', "cue 1: it runs from 5 to 2"),
+        ('{"version": 1, "cues": [{"start_ms": 5, "end_ms": 2, "text": ""}]}', "cue 1: it runs from 5 to 2"),
         ('{"version": 1, "cues": [], "source": {}}', '"path"'),
     ],
 )
 def test_a_document_that_cannot_be_read_is_named(reopen, content, cause):
     with pytest.raises(OutputError, match=rf"a\.jiboo\.json: .*{cause}"):
         reopen(content.encode())
+
+
+def test_verbatim_text_and_added_fields_are_kept_and_a_copied_cue_gets_its_own_id(reopen):
+    cue = {"id": 7, "start_ms": 1, "end_ms": 2, "text": "我", "verbatim_text": "我我", "speaker": "阿明"}
+    stored = json.loads(reopen(json.dumps({"version": 1, "note": 1, "cues": [cue, cue]}).encode()).to_bytes())
+    assert stored["note"] == 1 and cue.items() <= stored["cues"][0].items() and stored["cues"][1]["id"] == 8

@@ -220,7 +220,8 @@ def check_speech_is_whole(words, cues):
         silence_ms = 2000 if cue.from_guide else 1000
         assert all(b.start_ms - a.end_ms < silence_ms for a, b in pairwise(cue.characters))
         assert columns(cue.text) <= 32
-        assert (columns(cue.translation) > 32) == ("line_length" in cue.broken_rules)
+        if cue.text:  # Mandarin alone has both lines
+            assert (columns(cue.translation) > 32) == ("line_length" in cue.broken_rules)
         for line in cue.text, cue.translation:
             assert not set(line) & set("\n。") and not line.endswith(("，", "、"))
     assert all(following.start_ms - cue.end_ms >= 84 for cue, following in pairwise(cues))
@@ -251,7 +252,7 @@ def test_each_utterance_gets_its_own_cue_with_or_without_a_shifted_guide(utteran
         words += say("逐家 " * length, now)
         guide.append((now + shift_ms, words[-1].end_ms + 200 + shift_ms, f"第{number}句"))
         now = words[-1].end_ms + pause_ms
-    starts = [start_ms - shift_ms for start_ms, *_ in guide]
+    starts = [(start_ms - shift_ms + 5) // 10 * 10 for start_ms, *_ in guide]
     assert [cue.start_ms for cue in stream(words)] == starts
     expected = [(ms, text) for ms, (*_, text) in zip(starts, guide, strict=True)]
     assert [(cue.start_ms, cue.translation) for cue in stream(words, guide)] == expected

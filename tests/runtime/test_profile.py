@@ -1,6 +1,7 @@
 import pytest
 
-from jiboo.profile import Profile, ProfileError
+from jiboo.lines import tidy
+from jiboo.profile import BUILT_IN, Profile, ProfileError
 
 
 def test_a_profile_keeps_the_defaults_that_it_leaves_out(tmp_path):
@@ -35,3 +36,12 @@ def test_a_bad_profile_is_refused_with_its_name_and_the_cause(tmp_path, content,
         path.write_bytes(content)
     with pytest.raises(ProfileError, match=f"house.toml: .*{cause}"):
         Profile.read(path)
+
+
+def test_every_built_in_style_is_there_by_name():
+    default, children, taiwan = map(Profile.read, BUILT_IN)
+    assert (default, children.characters_per_second) == (Profile.read(), 7)
+    assert (taiwan.line_characters, taiwan.max_lines) == (15, 1)
+    assert tidy("你好，再見！", taiwan) == "你好 再見"
+    with pytest.raises(ProfileError, match="built in are default, children, taiwan"):
+        Profile.read("netflix")

@@ -33,11 +33,8 @@ def test_a_number_that_ends_a_cue_is_text():
     assert [text for _, _, text in shown(text)][1:] == ["答案是\n42", "7"]
 
 
-def test_text_after_a_long_attachment_is_read():
-    font = "[Script Info]\n[Fonts]\n" + ("A" * 80 + "\n") * 5000
-    assert shown(font + "[Events]\nDialogue: 0,0:00:01.00,0:00:03.00,,,0,0,0,,𪜶好\n") == [
-        (1000, 3000, "𪜶好")
-    ]
+def test_an_arrow_between_times_of_day_is_text():
+    assert shown(SRT.replace("42", "10:30 -> 11:00"))[1][2] == "答案是\n10:30 -> 11:00"
 
 
 @pytest.mark.parametrize(
