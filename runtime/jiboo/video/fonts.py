@@ -12,7 +12,7 @@ from pathlib import Path
 
 import regex
 from fontTools.pens.boundsPen import ControlBoundsPen
-from fontTools.ttLib import TTCollection, TTFont
+from fontTools.ttLib import TTCollection, TTFont, TTLibError
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 
 from jiboo.captions import Caption
@@ -77,7 +77,10 @@ class Face:
         metrics.usWinDescent = round(DESCENT * em)
         metrics.sTypoDescender = line.descent = -metrics.usWinDescent
         metrics.sTypoLineGap = line.lineGap = 0
-        font.save(content := io.BytesIO())
+        try:
+            font.save(content := io.BytesIO())
+        except TTLibError as error:
+            raise VideoError(f"{self.path}: is a damaged font ({error})") from error
         return content.getvalue()
 
 

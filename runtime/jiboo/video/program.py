@@ -19,8 +19,8 @@ _ERROR = re.compile(r"\[(?:error|fatal|panic)\] *(.*\S)")
 _TRUNCATED = "partial file|File ended prematurely"
 # FFmpeg exits with 0 after these, although its output is cut short or has a box for a character.
 _SPOILED = re.compile(
-    rf"(?:{_TRUNCATED}|Error (?:writing trailer|closing file)|failed to find any fallback with glyph (?!0x2060))"
-    r"[^\r\n]*"
+    rf"(?:{_TRUNCATED}|Error (?:writing trailer|closing file)"
+    r"|failed to find any fallback with glyph (?!0x2060))[^\r\n]*"  # the word joiner is never drawn
 )
 _SYSTEM_CAUSE = re.compile(r"No space left on device|Disk quota exceeded|File too large|Input/output error")
 

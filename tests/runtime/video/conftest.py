@@ -81,6 +81,9 @@ class Played:
                 if packet.size and packet.pts is not None
             ]
 
+    def sound(self):
+        return b"".join(data for _, _, data in self.packets("audio"))
+
     def cues(self, number=0):
         skip = 2 if self.path.suffix in (".mp4", ".mov") else 0  # a length comes first there
         packets = self.packets("subtitles", number)

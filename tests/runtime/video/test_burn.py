@@ -129,7 +129,7 @@ def test_the_picture_keeps_its_quality(film, document, played, tmp_path, name, o
         assert pixels in (None, frame.format.name)
         assert np.median(frame.to_ndarray(format="rgb24")) == pytest.approx(128, abs=3)
     assert result.ink()[1000].any()
-    assert result.packets("audio")[-1][2] == played(source).packets("audio")[-1][2]
+    assert result.sound() == played(source).sound()
 
 
 def test_colour_and_timecode_are_kept(film, document, played, tmp_path):

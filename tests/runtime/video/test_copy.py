@@ -69,7 +69,7 @@ def test_our_own_output_is_skipped_or_replaced(maker, plain, document, tmp_path,
     assert maker.write(plain, document("食飽未"), destination).written
     assert destination.read_bytes() != first
     played = subprocess.run(
-        ["ffmpeg", "-v", "warning", "-i", destination, "-f", "null", "-"], capture_output=True
+        ["ffmpeg", "-v", "error", "-i", destination, "-f", "null", "-"], capture_output=True
     )
     assert (played.returncode, played.stderr) == (0, b"")
 

@@ -14,10 +14,6 @@ def muxed(source, document, **how):
     return mux.mux(source, document, mux.check(source, source.with_name("out")), **how)
 
 
-def content(played, kind):
-    return [data for _, _, data in played.packets(kind)]
-
-
 @pytest.mark.parametrize(
     ("name", "options", "suffix"),
     [
@@ -42,7 +38,7 @@ def test_streams_are_copied_and_tracks_are_tagged(film, document, played, tmp_pa
     assert result.tags("language") == ["nan", "nan", "zho"]
     assert [result.cues(number)[0][2] for number in range(3)] == [BOTH, "𪜶愛睏", "他們想睡"]
     assert result.cues()[0][:2] == pytest.approx((1000, 2000), abs=10)
-    assert b"".join(content(result, "audio")) == b"".join(content(played(source), "audio"))
+    assert result.sound() == played(source).sound()
     assert len(result.ink()) == len(played(source).ink())
     assert track_guide(video.path)[0] is None
     assert source.read_bytes() == before
