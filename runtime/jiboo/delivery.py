@@ -11,7 +11,7 @@ from jiboo.document import Document
 from jiboo.errors import OutputError
 from jiboo.formats import EDITABLE
 from jiboo.listing import files
-from jiboo.outputs import JSON_SUFFIX, OutputSet, rendered, targets
+from jiboo.outputs import COPIES, JSON_SUFFIX, OutputSet, rendered, targets
 from jiboo.records import sha256
 from jiboo.rendering import Rendering
 
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from jiboo.edits import Change
 
 _NOTHING = Rendering(formats=())
-_COPIES = "copies"  # among a document's outputs: the hashes of the files written to other folders
 
 
 @dataclass(frozen=True)
@@ -135,7 +134,7 @@ def _copies(
     there: OutputSet, document: Document, rendering: Rendering
 ) -> tuple[dict[Path, bytes], list[Path], dict[str, Any]]:
     """The files to write in another folder, those there that someone changed, and a note for next time."""
-    stored = document.outputs.get(_COPIES)
+    stored = document.outputs.get(COPIES)
     hashes, new, changed = dict(stored) if isinstance(stored, dict) else {}, {}, []
     for suffix, content in rendered(document, targets(rendering)).items():
         path, old = there.path(suffix), there.content(suffix)
@@ -144,4 +143,4 @@ def _copies(
             changed.append(path)
         else:
             new[path], hashes[key] = content, sha256(content)
-    return new, changed, {_COPIES: hashes}
+    return new, changed, {COPIES: hashes}

@@ -14,7 +14,7 @@ from jiboo.checking import Check, Violation
 from jiboo.errors import JibooError, MediaError, OutputError
 from jiboo.listing import files
 from jiboo.profile import Profile
-from jiboo.reading import SUFFIXES, SubtitleFile, read_bytes
+from jiboo.reading import SUFFIXES, SubtitleError, SubtitleFile, read_bytes
 from jiboo.settings import Settings, project_settings
 from jiboo.timecode import Timecode, timestamp
 
@@ -86,6 +86,8 @@ class Inspector:
         return replace(after, repaired=repaired, written=out or path, backup=backup)
 
     def _check(self, file: SubtitleFile) -> tuple[Check, _Setting]:
+        if not file.source.strip():  # as a failed export leaves it
+            raise SubtitleError(f"{file.path}: is empty")
         setting = _as_made(file.path)
         if self.profile:
             setting = replace(setting, profile=self.profile)

@@ -22,6 +22,7 @@ from jiboo.records import Record, Target, sha256
 from jiboo.rendering import Rendering
 
 JSON_SUFFIX = ".jiboo.json"
+COPIES = "copies"  # among a document's outputs: the hashes of the files written to other folders
 
 
 def targets(asked: Rendering) -> dict[str, Target]:
@@ -163,6 +164,8 @@ class OutputSet:
         wanted = self.targets(asked)
         new = rendered(document, wanted)
         records = {s: Record(wanted[s], sha256(new[s]), wanted[s].digests(document)).fields() for s in new}
+        if self.document and COPIES in self.document.outputs:
+            records[COPIES] = self.document.outputs[COPIES]
         # The JSON goes last, because it is what marks the source as done.
         files = {self.path(suffix): content for suffix, content in new.items()}
         files[self.json] = replace(document, outputs=records).to_bytes()

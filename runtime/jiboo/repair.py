@@ -19,7 +19,7 @@ _COSTS = {
     "gap": 100,
 }
 _DELIBERATE_OVERLAP_MS = 1000  # two people speak at once, or a sign stays up
-_CUT_SHORT = 4  # moving an out time into the speech is this much worse than moving it as far elsewhere
+_CUT_SHORT = 6  # moving an out time into the speech is this much worse than moving it as far elsewhere
 
 _Cost = tuple[int, int]  # of the rules broken, and then of the distance moved
 
@@ -71,14 +71,14 @@ def _starts(slot: Slot, rules: Rules) -> list[int]:
 
 def _best_end(slot: Slot, start: int, following: int | None, rules: Rules) -> tuple[_Cost, int] | None:
     """None if these starts leave the cue no room."""
-    needed = max(rules.shortest, slot.reading)
+    needed, near = max(rules.shortest, slot.reading), rules.cuts_near(slot.end)
 
     def cost(end: int) -> _Cost:
         broken = sum(_COSTS[rule] for rule in rules.of_end(start, end, slot.reading, following))
-        cut_short = max(0, min(slot.spoken_until, slot.end) - end)
-        return broken + rules.ticks.ms(max(0, start + needed - end)), abs(
-            end - slot.end
-        ) + _CUT_SHORT * cut_short
+        moved = abs(end - slot.end) + _CUT_SHORT * max(0, min(slot.spoken_until, slot.end) - end)
+        if moved and near and end + rules.gap not in near:  # moving clear of a cut is the second choice
+            moved += 2 * rules.reach
+        return broken + rules.ticks.ms(max(0, start + needed - end)), moved
 
     def fits(end: int) -> bool:
         return end >= start + rules.flash and (following is None or end <= following - rules.least_gap)

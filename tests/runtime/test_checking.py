@@ -196,7 +196,7 @@ def command(tmp_path, capsys, monkeypatch):
 def test_the_exit_status_tells_clean_from_broken_from_unreadable(command):
     Path("a.srt").write_text(srt((1000, 3000, "好")), "utf-8")
     Path("b.srt").write_text(srt((1000, 1400, "\x1b[31m好。")), "utf-8")
-    Path("c.srt").write_text("notes")
+    Path("c.srt").touch()
     assert command("a.srt")[0] == 0
     status, out, _ = command("b.srt", "--frame-rate", "25")
     assert (
