@@ -9,12 +9,13 @@ import jiboo
 
 
 def show(progress: jiboo.Progress) -> None:
-    print(f"{progress.source.name}: {progress.done_ms // 1000} s", end="\r", file=sys.stderr)
+    print(f"{progress.source.name}: {progress.stage}, {progress.done_ms // 1000} s", end="\r", file=sys.stderr)
 
 
 for result in jiboo.subtitle(sys.argv[1:], on_progress=show):
-    if result.json is None:
+    if result.error:
         print(result.error, file=sys.stderr)
+    if result.json is None:
         continue
     print(f"{result.source}: {result.needs_review} of {result.cues} cues to review")
     for cue in jiboo.Document.open(result.json).cues:

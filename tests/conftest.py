@@ -1,7 +1,9 @@
 import csv
 import os
+import shutil
 import subprocess
 from fractions import Fraction
+from itertools import islice
 from operator import itemgetter
 from pathlib import Path
 
@@ -11,14 +13,18 @@ import pytest
 from hypothesis import settings
 
 # Importing jiboo here also turns off ONNX Runtime's telemetry before any test module can import that.
+import jiboo
 from jiboo.cue import Cue
 from jiboo.media import Media
 from jiboo.pack import MANIFEST, Pack
 from jiboo.timecode import timestamp
-from jiboo.video.program import FFmpeg
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(what)
 
 
 @pytest.fixture(scope="session")
@@ -26,8 +32,7 @@ def data():
     """The folder of real speech, which is not ours to put in the repository."""
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     if not folder.is_dir():
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("needs the recordings in ../shared/data (see CONTRIBUTING.md)")
+        missing("needs the recordings in ../shared/data (see CONTRIBUTING.md)")
     return folder
 
 
@@ -79,18 +84,40 @@ def write_media():
 
 
 @pytest.fixture(scope="session")
-def sentences(data):
-    """Six read sentences, two seconds apart: the samples, and each one's row with its times added."""
-    with (data / "sentences" / "dev.tsv").open(encoding="utf-8") as table:
-        rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))[30:210:30]
-    parts, position = [], 0
-    for row in rows:
-        clip = np.concatenate(list(Media.open(data / "sentences" / row["audio"]).audio()))
-        loud = np.flatnonzero(np.abs(clip) > np.abs(clip).max() / 20)
-        parts += [np.zeros(32_000, np.float32), clip]
-        row["start_ms"], row["end_ms"] = ((position + 32_000 + int(at)) // 16 for at in loud[[0, -1]])
-        position += 32_000 + len(clip)
-    return np.concatenate([*parts, np.zeros(16_000, np.float32)]), rows
+def read_aloud(data):
+    """Read sentences, two seconds apart: the samples, and each one's row with its times added."""
+
+    def read(chosen):
+        with (data / "sentences" / "dev.tsv").open(encoding="utf-8") as table:
+            rows = list(csv.DictReader(table, delimiter="\t", quoting=csv.QUOTE_NONE))[chosen]
+        parts, position = [], 0
+        for row in rows:
+            clip = np.concatenate(list(Media.open(data / "sentences" / row["audio"]).audio()))
+            loud = np.flatnonzero(np.abs(clip) > np.abs(clip).max() / 20)
+            parts += [np.zeros(32_000, np.float32), clip]
+            row["start_ms"], row["end_ms"] = ((position + 32_000 + int(at)) // 16 for at in loud[[0, -1]])
+            position += 32_000 + len(clip)
+        return np.concatenate([*parts, np.zeros(16_000, np.float32)]), rows
+
+    return read
+
+
+@pytest.fixture(scope="session")
+def sentences(read_aloud):
+    return read_aloud(slice(30, 210, 30))
+
+
+@pytest.fixture(scope="session")
+def music(data):
+    """Forty seconds of each of two pieces."""
+    pieces = (Media.open(path) for path in sorted((data / "music" / "train").glob("*.opus"))[:2])
+    return [np.resize(np.concatenate(list(islice(piece.audio(), 25))), 40 * 16_000) for piece in pieces]
+
+
+@pytest.fixture(scope="session")
+def subtitler():
+    """With the starter pack, which it loads once."""
+    return jiboo.Subtitler()
 
 
 @pytest.fixture(scope="session")
@@ -112,14 +139,17 @@ def write_srt():
 
 
 @pytest.fixture(scope="session")
-def run_ffmpeg():
-    """For the files that only FFmpeg's own program can make. The last argument is the output."""
+def ffmpeg():
+    """Runs ffmpeg with the words of `options`, and returns the file that it wrote."""
+    if not (program := shutil.which("ffmpeg")):
+        missing("needs ffmpeg on PATH (Debian: ffmpeg)")
 
-    def run(*arguments):
-        subprocess.run(
-            [FFmpeg.find().path, "-nostdin", "-v", "error", "-y", *map(str, arguments)], check=True
-        )
-        return arguments[-1]
+    def run(options, path, *inputs):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        read = [word for source in inputs for word in ("-i", f"file:{source}")]
+        command = [program, "-nostdin", "-v", "error", "-y", *read, *options.split(), f"file:{path}"]
+        subprocess.run(command, check=True, cwd=path.parent)
+        return path
 
     return run
 

@@ -141,7 +141,7 @@ def _has_speech_of(other: _Voice, talker: _Voice) -> bool:
         beside = other.samples[span.start_ms * SAMPLES_PER_MS :][: len(span.samples)]
         alike, power = _likeness(span.samples, beside, 40 * SAMPLES_PER_MS)
         shared.append(np.median(alike[power >= np.percentile(power, 75)]) > _SAME_SPEECH)
-    return sum(shared) > 0.7 * len(shared)
+    return bool(sum(shared) > 0.7 * len(shared))
 
 
 def _is_lively(voice: _Voice) -> bool:
@@ -152,13 +152,13 @@ def _is_lively(voice: _Voice) -> bool:
 
 
 def _talkers(voices: Sequence[_Voice], pipeline: "Pipeline") -> list[_Voice]:
-    """Those with speech of their own. The detector alone is fooled by music, so rivals are recognised."""
+    """Those with speech of their own. The detector alone is fooled by music, so it is rarely trusted."""
     talkers: list[_Voice] = []
     for voice in voices:
         voice.spans = list(pipeline.detector.spans([voice.samples]))
         if voice.spans and not any(_has_speech_of(other, voice) for other in talkers):
             talkers.append(voice)
-    if len(talkers) < 2:
+    if len(talkers) < 2 and all(_has_speech_of(voice, talker) for talker in talkers for voice in voices):
         return talkers
     _recognise(talkers, pipeline)
     most = max(len(voice.heard) for voice in talkers)

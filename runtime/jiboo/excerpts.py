@@ -46,7 +46,7 @@ def excerpts(media: Media, count: int) -> Iterator[Excerpt]:
 def _seek(container: InputContainer, index: int, share: float, duration_s: float) -> float | None:
     """The timestamp sought, if timestamps are to be trusted."""
     if container.format.name in _JOINABLE:  # their clocks may wrap or start again
-        container.seek(int(container.size * share), unsupported_byte_offset=True)
+        container.seek(int((container.size or 0) * share), unsupported_byte_offset=True)
         return None
     start_s = (container.start_time or 0) / av.time_base + share * (duration_s - EXCERPT_S)
     stream = container.streams[index]

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from jiboo.document import Origin
-from jiboo.errors import GuideError
+from jiboo.errors import GuideError, MediaError
 from jiboo.media import Media
 from jiboo.progress import Reporter
 from jiboo.recogniser import GuideCue
@@ -94,7 +94,10 @@ class GuideSearch:
             )
             yield _in_picture(media, report, thorough=True) or GuideError(f"{media.path}: {nothing}")
         elif self.mode == "auto" and media.has_picture and not may_have_our_picture(media.path):
-            yield from filter(None, [_in_picture(media, report, thorough=False)])
+            try:
+                yield from filter(None, [_in_picture(media, report, thorough=False)])
+            except MediaError as error:  # the sound may be whole, and if it is not, decoding it will say so
+                yield GuideError(f"its picture: {error}")
 
 
 def _in_tracks(media: Media) -> Iterator[Found | GuideError]:

@@ -17,6 +17,7 @@ _MEDIA = """
 """
 _SUBTITLES = "ass bak csv dfxp itt json srt ssa toml tsv ttml txt vtt xml"
 MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
+SUBTITLE_FOLDERS = frozenset({"sub", "subs", "subtitle", "subtitles", "字幕"})
 # What a shell's * also matches in a folder of videos.
 _COMPANIONS = frozenset(f".{name}" for name in _SUBTITLES.split())
 
@@ -71,7 +72,16 @@ def _is_media(path: Path) -> bool:
     return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".") and not is_output(path)
 
 
+def is_subtitle_folder(path: Path) -> bool:
+    """With videos of its own, its subtitles would be theirs."""
+    return (
+        path.name.lower() in SUBTITLE_FOLDERS and path.is_dir() and not any(map(_is_media, path.rglob("*")))
+    )
+
+
 def _is_companion(path: Path) -> bool:
+    if is_subtitle_folder(path):
+        return True
     return (path.suffix.lower() in _COMPANIONS or is_output(path)) and os.path.lexists(path)
 
 

@@ -59,7 +59,7 @@ class Media:
     @classmethod
     def open(cls, path: Path) -> Self:
         with _container(path) as container:
-            streams = list(container.streams.audio)
+            streams = container.streams.audio
             if not streams:
                 raise MediaError(f"{path}: has no audio track")
             best = container.streams.best("audio")
@@ -72,7 +72,7 @@ class Media:
                 picture is not None,
                 bool(container.streams.subtitles),
                 tuple(map(_track, streams)),
-                (Feed(1 if best is None else streams.index(best) + 1),),
+                (Feed(1 if best is None else [stream.index for stream in streams].index(best.index) + 1),),
             )
 
     def using(self, feeds: Sequence[Feed]) -> Self:
@@ -160,7 +160,7 @@ def _packets(
     """The audio's packets. The picture's are read only where its clock may start again, and never decoded."""
     picture = _picture(container) if clock and container.format.name in _JOINABLE else None
     wanted = [audio] if picture is None else [audio, picture]
-    if hasattr(av.stream, "Discard"):  # the picture is most of a file; PyAV 14 cannot skip it
+    if hasattr(av.stream, "Discard"):  # the picture is most of a file; PyAV 15 cannot skip it
         for stream in container.streams:
             if stream not in wanted:
                 stream.discard = av.stream.Discard.all

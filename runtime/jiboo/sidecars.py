@@ -7,12 +7,10 @@ from functools import cached_property
 from itertools import chain
 from pathlib import Path
 
-from jiboo.inputs import MEDIA_SUFFIXES
-from jiboo.video import is_output
+from jiboo.inputs import MEDIA_SUFFIXES, is_subtitle_folder
 
 UNREADABLE_SUFFIXES = (".smi", ".stl", ".sub", ".sup")  # found only so that the user can be told
 GUIDE_SUFFIXES = (".srt", ".ass", ".ssa", ".vtt", ".ttml", ".dfxp", ".itt", ".xml", *UNREADABLE_SUFFIXES)
-_SUBFOLDERS = {"subs", "sub", "subtitles", "subtitle", "字幕"}
 
 # The tags that may follow the video's name, best first. Any other (en, forced, nan, 2) rules a file out.
 _TRADITIONAL = {
@@ -91,10 +89,8 @@ class Folder:
     @cached_property
     def _subtitles(self) -> dict[str, list[tuple[int, Path]]]:
         subtitles: dict[str, list[tuple[int, Path]]] = {}
-        subfolders = (path for path in self._files if _fold(path.name) in _SUBFOLDERS)
-        for file in chain(
-            self._files, *(sorted(path.glob("*")) for path in subfolders if not _has_videos(path))
-        ):
+        below = (sorted(folder.glob("*")) for folder in self._files if is_subtitle_folder(folder))
+        for file in chain(self._files, *below):
             if file.suffix.lower() in GUIDE_SUFFIXES and file.is_file():
                 for name, tags in _readings(_fold(file.stem)):
                     subtitles.setdefault(name, []).append((_rank(tags), file))
@@ -116,11 +112,6 @@ class Folder:
                 key=lambda found: (found[0], GUIDE_SUFFIXES.index(found[1].suffix.lower())),
             )
         ]
-
-
-def _has_videos(folder: Path) -> bool:
-    """Then its subtitles are theirs."""
-    return any(path.suffix.lower() in MEDIA_SUFFIXES and not is_output(path) for path in folder.glob("*"))
 
 
 def _readings(stem: str) -> Iterator[tuple[str, set[str]]]:

@@ -106,7 +106,7 @@ def _account(result: "Result") -> Iterator[str]:
         if result.retimed:
             yield f"         retimed: {result.retimed}"
         for error in result.passed_over:
-            yield f"         {error}"
+            yield f"         passed over {error}"
     elif result.written:
         yield f"{result.source}: unchanged, rendered from {result.json}"
     elif not result.error:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from jiboo import dialogue, feeds
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Source
-from jiboo.errors import GuideError, JibooError, RecognitionError
+from jiboo.errors import GuideError, JibooError, MediaError, RecognitionError
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import Found, GuideSearch
 from jiboo.hearing import Hearing
@@ -110,9 +110,12 @@ class Transcription:
         from jiboo.picture.shots import shot_changes
 
         edges_ms = [edge_ms for cue in cues for edge_ms in (cue.start_ms, cue.end_ms)]
-        for cut_ms in shot_changes(self.media.path, edges_ms, reach_ms):
-            self._report("finding shot changes", cut_ms)
-            yield cut_ms
+        try:
+            for cut_ms in shot_changes(self.media.path, edges_ms, reach_ms):
+                self._report("finding shot changes", cut_ms)
+                yield cut_ms
+        except MediaError as error:  # a damaged picture is no reason to throw the cues away
+            self.notes.append(f"not all shot changes were found: {error}")
 
     @contextmanager
     def _failing(self) -> Iterator[None]:

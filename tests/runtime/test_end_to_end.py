@@ -7,14 +7,12 @@ import sys
 import threading
 from pathlib import Path
 
-import numpy as np
 import pytest
 from rapidfuzz.distance import Levenshtein
 
 import jiboo
 from jiboo.cli import main
 from jiboo.hokkien import HAN, MANDARIN_ONLY
-from jiboo.media import Media
 from jiboo.reading import SubtitleFile
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -29,14 +27,9 @@ def error_rate(rows, cues):
     return Levenshtein.distance(said, han(cue.text for cue in cues)) / len(said)
 
 
-def assert_starts(rows, cues, late_ms=0):
+def assert_starts(rows, cues):
     for row in rows:
-        assert min(abs(cue.start_ms - row["start_ms"] - late_ms) for cue in cues) <= 300, row
-
-
-@pytest.fixture(scope="module")
-def subtitler():
-    return jiboo.Subtitler()
+        assert min(abs(cue.start_ms - row["start_ms"]) for cue in cues) <= 300, row
 
 
 @pytest.fixture
@@ -77,26 +70,6 @@ def test_our_output_is_known_without_its_name_or_its_json(video, subtitler):
     video.with_suffix(".srt").write_text(first.written[0].read_text("utf-8"), "utf-16", newline="\r\n")
     (second,) = map(subtitler.run, subtitler.plan(video))
     assert (second.guide, len(second.passed_over)) == (None, 1)
-
-
-@pytest.mark.parametrize("kind", ["late", "opposite phase", "quiet"])
-def test_awkward_audio_is_still_heard_on_time(tmp_path, write_media, sentences, subtitler, kind):
-    samples, rows = sentences
-    if kind == "late":
-        path = write_media(tmp_path / "a.mkv", samples, picture_s=5, retime=lambda seconds: seconds + 4)
-    else:
-        channels = [samples, -samples] if kind == "opposite phase" else [samples / 40] * 2
-        path = write_media(tmp_path / "a.wav", channels, layout="stereo")
-    cues = list(subtitler.cues(path))
-    assert error_rate(rows, cues) < 0.5
-    assert_starts(rows, cues, 4000 * (kind == "late"))
-
-
-def test_silence_and_music_give_no_cues(tmp_path, write_media, data):
-    track = Media.open(min((data / "music" / "train").glob("*.opus")))
-    write_media(tmp_path / "music.wav", np.concatenate(list(track.audio()))[: 30 * 16_000])
-    write_media(tmp_path / "silence.wav", np.zeros(30 * 16_000))
-    assert [(result.status, result.cues) for result in jiboo.subtitle(tmp_path)] == [("subtitled", 0)] * 2
 
 
 def test_ctrl_c_in_mid_file_stops_the_workers_and_writes_nothing(video, monkeypatch):

@@ -4,7 +4,7 @@ from jiboo.sidecars import Folder
 
 USUAL = """
     ep1.srt ep1.SRT EP1.ass ep1.zh.srt ep1.zh-TW.ass ep1.zh_Hant.vtt ep1.cht.srt ep1_chs.ssa ep1.mp4.srt
-    ep1.繁中.srt ep1.chi.default.srt ep1(繁體).srt
+    ep1.繁中.srt ep1.chi.default.srt ep1(繁體).srt ep1.zh-Hant.ttml
 """
 
 
@@ -22,6 +22,12 @@ def test_the_usual_names_are_found(tmp_path, name):
 def test_other_names_are_not(tmp_path):
     names = "ep10.srt ep1.5.srt ep1-2.zh.srt ep1.en.srt ep1.zh.forced.srt ep1.nan-zh.srt ep1.mkv.srt ep1.txt"
     assert sidecars(tmp_path, "ep1.mp4", *names.split()) == []
+
+
+def test_a_folder_of_subtitles_is_searched_unless_it_has_videos_of_its_own(tmp_path):
+    (tmp_path / "Subs").mkdir()
+    assert sidecars(tmp_path, "ep1.mp4", "Subs/ep1.zh.srt") == ["ep1.zh.srt"]
+    assert sidecars(tmp_path, "ep1.mp4", "Subs/ep1.mkv") == []
 
 
 def test_a_tag_may_be_part_of_another_videos_name(tmp_path):
