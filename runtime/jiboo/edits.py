@@ -230,13 +230,16 @@ def _languages(lines: Sequence[str], was: dict[str, str]) -> dict[str, str]:
     # A line for each language stands where it should, unless one line was just broken in two.
     joined, both = "".join(others), "".join(was[kind] for kind in han)
     whole = max(0.8, _likeness(joined, both)) if len(alone) > 1 else 0.8
-    placed = len(others) == len(han) and all(_likeness(joined, was[kind]) <= whole for kind in alone)
+    broken = next((kind for kind in alone if _likeness(joined, was[kind]) > whole), None)
     for at, line in enumerate(others):
-        usual = han[at * len(han) // len(others)]
-        if len(others) == 1 and not alone and MANDARIN in han and MANDARIN_ONLY & set(line):
-            usual = MANDARIN
-        likeliest = usual if placed else max(han, key=lambda kind: (_share(line, was[kind]), kind == usual))
-        found[likeliest].append(line)
+        kind = usual = han[at * len(han) // len(others)]
+        if len(others) == len(han):
+            kind = broken or usual
+        elif alone:
+            kind = max(han, key=lambda kind: (_share(line, was[kind]), kind == usual))
+        elif len(others) == 1 and MANDARIN in han and MANDARIN_ONLY & set(line):
+            kind = MANDARIN
+        found[kind].append(line)
     return {kind: _restored("\n".join(found[kind]), was[kind]) for kind in kinds}
 
 
