@@ -16,7 +16,7 @@ from jiboo.errors import MediaError, UsageError
 from jiboo.media import _container
 from jiboo.video import VideoError
 from jiboo.video.movie import Movie, Track, read_track
-from jiboo.video.program import FFmpeg, FFmpegError
+from jiboo.video.program import FFmpeg, FFmpegError, MachineError
 
 COPY = "copy"
 _TRIAL_S = 2
@@ -135,6 +135,8 @@ def _refusal(program: FFmpeg, movie: Movie, container: Container, codecs: Mappin
         try:
             trial = ffmpeg.output(*streams, "trial", format=container.muxer, t=_TRIAL_S, **options)
             program.run(trial.get_args(), Path(folder))
+        except MachineError as error:
+            raise VideoError(f"{movie.path}: ffmpeg failed in the temporary folder ({error})") from error
         except FFmpegError as error:
             return str(error)
         # QuickTime's muxer takes some codecs under a tag that nothing can read.

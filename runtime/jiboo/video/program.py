@@ -29,6 +29,10 @@ class FFmpegError(Exception):
     """The cause, in one line."""
 
 
+class MachineError(FFmpegError):
+    """A failure, such as a full disk, that says nothing about the media."""
+
+
 @dataclass(frozen=True)
 class FFmpeg:
     path: Path
@@ -71,7 +75,7 @@ class FFmpeg:
             errors.seek(0)
             log = errors.read().decode(errors="replace")
         if process.returncode or _SPOILED.search(log):
-            raise FFmpegError(_cause(log, process.returncode))
+            raise _failure(log, process.returncode)
         return log
 
 
@@ -99,12 +103,13 @@ def _fault(path: Path, libraries: tuple[str, ...]) -> str | None:
     return f"was built without {' and '.join(missing)}, which burn-in needs" if missing else None
 
 
-def _cause(log: str, status: int) -> str:
-    if re.search(_TRUNCATED, log):
-        return "the source is truncated"
-    if known := _SYSTEM_CAUSE.search(log) or _SPOILED.search(log):
-        return known[0]
+def _failure(log: str, status: int) -> FFmpegError:
+    if system := _SYSTEM_CAUSE.search(log):
+        return MachineError(system[0])
     if status < 0:
-        return f"it was stopped by signal {-status}"
+        return MachineError(f"it was stopped by signal {-status}")
+    if spoiled := _SPOILED.search(log):
+        return FFmpegError("the source is truncated" if re.match(_TRUNCATED, spoiled[0]) else spoiled[0])
     # A damaged source logs harmless errors throughout, so only the end says what stopped it.
-    return "; ".join(dict.fromkeys(_ERROR.findall(log)[-3:])) or f"it exited with status {status}"
+    errors = dict.fromkeys(_ERROR.findall(log)[-3:])
+    return FFmpegError("; ".join(errors) or f"it exited with status {status}")

@@ -1,6 +1,3 @@
-import os
-import shutil
-import subprocess
 from dataclasses import dataclass
 
 import av
@@ -11,23 +8,6 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Source
-
-
-@pytest.fixture(scope="session")
-def ffmpeg():
-    """Runs ffmpeg with the words of `options`, and returns the file that it wrote."""
-    if not (program := shutil.which("ffmpeg")):
-        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        stop("needs ffmpeg on PATH (Debian: ffmpeg)")
-
-    def run(options, path, *inputs):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        read = [word for source in inputs for word in ("-i", f"file:{source}")]
-        command = [program, "-nostdin", "-v", "error", "-y", *read, *options.split(), f"file:{path}"]
-        subprocess.run(command, check=True, cwd=path.parent)
-        return path
-
-    return run
 
 
 @pytest.fixture(scope="session")

@@ -132,6 +132,14 @@ def test_a_failing_ffmpeg_gives_one_line_and_no_file(
     assert not list(tmp_path.iterdir()) and not list(scratch.iterdir())
 
 
+@posix
+def test_a_full_disk_is_not_taken_for_a_track_that_does_not_fit(plain, tmp_path, stand_in):
+    fault = "echo No space left on device >&2; exit 1"
+    stand_in(f'case "$*" in *0:1*trial) {fault};; esac\n"{shutil.which("ffmpeg")}" "$@"')
+    with pytest.raises(VideoError, match="No space left on device"):
+        mux.check(plain, tmp_path / "out")
+
+
 @pytest.mark.parametrize(("name", "options"), [("a.mp4", "-movflags faststart"), ("a.mkv", "")])
 def test_a_truncated_source_gives_no_short_video(maker, film, document, tmp_path, name, options):
     source = film(tmp_path / name, options, seconds=10)
