@@ -12,6 +12,7 @@ from itertools import islice, pairwise
 import regex
 
 from jiboo.cue import Cue
+from jiboo.hokkien import PRONOUNS
 from jiboo.numerals import NUMERALS
 from jiboo.recogniser import Word
 
@@ -21,7 +22,6 @@ TURN_MS = 200  # and no speaker takes over sooner
 CLAUSE_MS = 250
 LONGEST_MS = 3000  # of one run of attempts, whose time goes to the character that is kept
 
-_PRONOUNS = frozenset("我你伊阮恁咱𪜶")
 _POINTERS = frozenset(["這", "彼", "這个", "彼个", "遮的", "遐的"])
 # Each of these needs something after it.
 _LINKS = frozenset("佇若就") | {
@@ -29,9 +29,10 @@ _LINKS = frozenset("佇若就") | {
     *("若是", "如果", "假使", "抑是", "閣再", "然後", "佇咧"),
 }
 # So do these, behind a subject. Alone they have other uses: 欲欲 is "about to", and 對對對 is "yes".
-_AFTER_SUBJECT = _LINKS | {*"共對予佮欲敢嘛攏閣是咧真足誠較猶才都的", "想欲", "就是", "已經"}
+_AFTER_SUBJECT = _LINKS | {*"共對予佮欲莫敢嘛攏閣是咧真足誠較猶才都的", "想欲", "就是", "已經"}
 _FILLERS = frozenset("啊欸呃嗯乎") | {"彼个", "這个"}
 _HOUSEHOLD = regex.compile("[阮恁咱𪜶](兜|翁|某|囝|爸|母|老[爸母]|阿[爸母公媽])")
+_INSISTENT = regex.compile(".[看講知聽想來去好]")  # 你看你看, 我知我知
 _LOOKAHEAD = 3 * LONGEST_FRAGMENT + 2
 
 
@@ -118,7 +119,7 @@ def _unbroken(words: Sequence[Word]) -> list[str]:
 
 def _is_stumble(word: str, again: Sequence[str], opens_clause: bool) -> bool:
     thrice = "".join(again).startswith(word * 2)
-    if word in _PRONOUNS or word in _POINTERS:
+    if word in PRONOUNS or word in _POINTERS:
         # In 我問你你敢知, one ends a clause and the other starts the next.
         return opens_clause or thrice or _HOUSEHOLD.match("".join(again)) is not None
     if word in _LINKS:
@@ -127,14 +128,15 @@ def _is_stumble(word: str, again: Sequence[str], opens_clause: bool) -> bool:
         return False
     # A long word that was broken off. A short one may be a verb's object, as in 食食物.
     is_broken_off = len(again[0]) > max(len(word), 2) and len(set(again[0])) == len(again[0])
-    return opens_clause and (is_broken_off or (word[0] in _PRONOUNS and not thrice))
+    return opens_clause and (is_broken_off or (word[0] in PRONOUNS and not thrice))
 
 
 def _is_restart(fragment: Sequence[str], after: str, pause_ms: int) -> bool:
     first, last, text = fragment[0], fragment[-1], "".join(fragment)
-    if not (first[0] in _PRONOUNS or first in _POINTERS or first in _LINKS) or len(set(text)) == 1:
+    if not (first[0] in PRONOUNS or first in _POINTERS or first in _LINKS) or len(set(text)) == 1:
         return False
-    if last in _AFTER_SUBJECT or (last in _PRONOUNS and fragment[-2] in _AFTER_SUBJECT):
+    if last in _AFTER_SUBJECT or (last in PRONOUNS and fragment[-2] in _AFTER_SUBJECT):
         return True
     # What could stand alone may be emphasis, or the next speaker's, unless it runs straight on into more.
-    return len(text) > 2 and pause_ms < TURN_MS and len(after) > 1 and not after.startswith(first)
+    runs_on = pause_ms < TURN_MS and len(after) > 1 and not after.startswith(first)
+    return runs_on and not _INSISTENT.fullmatch(text)

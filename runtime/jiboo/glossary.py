@@ -108,6 +108,8 @@ class Glossary:
                     raise ValueError(f"has over {MOST_TERMS:,} terms; keep those of one production")
         except (ValueError, csv.Error) as error:
             raise GlossaryError(f"{path}: {error}") from error
+        if not terms:
+            raise GlossaryError(f"{path}: has no terms")
         return cls(tuple(terms.values()), path, file.sha256)
 
     def find(self, parts: Sequence[str]) -> Iterator[tuple[int, int, Term]]:
@@ -214,7 +216,8 @@ def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
     lines = ["" if regex.match(r'\s*"?(#|sep=.\s*$)(?![\t,;])', line) else line for line in text.split("\n")]
     unquoted = regex.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
     counts = {mark: sum(mark in line.strip() for line in unquoted) for mark in _DELIMITERS}
-    delimiter = "\t" if counts["\t"] else max(counts, key=counts.__getitem__)
+    # Sayings have full-width marks of their own, so those count only where there is no other.
+    delimiter = max(counts, key=lambda mark: (mark.isascii() and counts[mark] > 0, counts[mark]))
     if delimiter in ",，":  # an input method changes between the two as the typist changes script
         delimiter = ","
         lines = [_WIDE_COMMA.sub(",", line) for line in lines]

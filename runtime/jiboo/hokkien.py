@@ -45,6 +45,8 @@ HAN = regex.compile(r"\p{Han}(?<=\p{L})")
 # Common in Mandarin and all but absent from written Hokkien, so they would only ever come from a guide.
 MANDARIN_ONLY = frozenset("們嗎麼沒很她妳吧")
 
+PRONOUNS = frozenset("我你伊阮恁咱𪜶")
+
 # Every syllable but the last of a phrase changes tone. Tone 5 becomes 7 in the south and 3 in the north.
 _SANDHI = {1: (7,), 2: (1,), 3: (2,), 4: (8,), 5: (7, 3), 7: (3,), 8: (4,)}
 _SANDHI_OF_GLOTTAL = {4: 2, 8: 3}

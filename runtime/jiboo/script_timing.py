@@ -8,7 +8,7 @@ import numpy as np
 
 from jiboo.ctc.speller import Speller
 from jiboo.hokkien import HAN, Syllable, parse_roman
-from jiboo.pieces import pieces
+from jiboo.pieces import Piece, pieces
 from jiboo.recogniser import Character, Word
 from jiboo.script import Script, ScriptError
 from jiboo.script_matching import PAUSE_MS, SAME, UNLIKE, Heard, Match, Matcher
@@ -33,7 +33,7 @@ class ScriptTiming:
 
     def __init__(self, script: Script, speller: Speller) -> None:
         self._script, self._speller = script, speller
-        self._pieces, self._line_starts, self._line_numbers = [], [], []
+        self._pieces, self._line_starts, self._line_numbers = list[Piece](), list[int](), list[int]()
         for number, line in enumerate(script.lines, 1):
             if found := pieces(line.strip()):
                 self._line_starts.append(len(self._pieces))

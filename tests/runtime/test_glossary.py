@@ -55,6 +55,7 @@ def test_a_word_that_could_be_a_heading_may_be_a_term(tmp_path):
         ("鹿港、淡水", "line 1: 鹿港、淡水 is not one term"),
         ('鹿港\n"塗豆,花生\n淡水', "line 2: has a quotation mark"),
         ("term,mandarin\n,花生", "line 2: has no term"),
+        ("term,mandarin\n", "has no terms"),
         ("PK\x03\x04\x14\0\0\0\x08\0", "is not plain text"),
     ],
 )

@@ -18,6 +18,7 @@ from jiboo.ctc.search import CLAUSE_END, Language, Weights, search
 from jiboo.ctc.terms import Terms
 from jiboo.features import FRAME_MS
 from jiboo.glossary import Glossary
+from jiboo.hokkien import PRONOUNS
 from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis
 
 
@@ -34,6 +35,7 @@ class Decoder:
         self.terms = Terms(glossary.terms if glossary else (), self.lexicon)
         with np.load(language_model) as arrays:
             self._model = ngram.from_arrays(arrays)
+        self._stumbles = np.isin([*self.lexicon.characters, ""], list(PRONOUNS))
         self._guide_path = guide_table
         self.weights = Weights(*map(float, weights))  # one type, so that the search compiles once
 
@@ -50,7 +52,7 @@ class Decoder:
             )
         else:
             guidance = Guidance(np.zeros((steps, 0), np.float32), np.zeros((characters, 0), np.float32))
-        language = Language(self.terms.entries, self._model, self.terms.arcs(guide), guidance)
+        language = Language(self.terms.entries, self._model, self.terms.arcs(guide), guidance, self._stumbles)
         return search(emissions.units, emissions.tones, pause_steps(emissions.speech), language, self.weights)
 
     def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:

@@ -17,6 +17,7 @@ from jiboo.recogniser import Floats
 CLAUSE_END = -1  # in place of an entry
 _NEVER = -1e30
 _SLOTS = 4096  # more than the paths that one step can usefully hold
+_RESTART_COST = 1.5
 _TERM_SOUND = -7.0  # the least log probability of any syllable of a term, so that none is put in unsaid
 
 
@@ -41,6 +42,7 @@ class Language(NamedTuple):
     model: Ngram
     arcs: Arcs
     guidance: Guidance
+    stumbles: NDArray[np.bool_]  # for each character: whether a false start often begins with it
 
 
 # A written syllable, and through `before` all that led to it.
@@ -62,6 +64,7 @@ _PATH = np.dtype(
         ("unit", np.int64),  # the last one heard; after an initial, a syllable is half done
         ("state", np.int64),  # of the language model, or negative inside a term of the glossary
         ("spelling", np.int64),  # a hash of its entries
+        ("recent", np.int64),  # its last three tokens, in 16 bits each
         ("link", np.int64),
         ("initial_step", np.int64),
         ("entry", np.int64),  # written at this step, and not yet linked
@@ -162,6 +165,21 @@ def _guided(guidance: Guidance, step: int, character: int, floor: float) -> floa
 
 
 @_inner
+def _sense(path: Any, entry: int, language: Language) -> tuple[float, int]:
+    """The log probability of an entry after a path, and the state that it leads to."""
+    token = language.entries.token[entry]
+    if token < 0:
+        return language.arcs.score[-1 - token], language.arcs.target[-1 - token]
+    sense, state = _advance(language.model, path.state, token)
+    # Written text has no stumbles, so the language model alone would spell one as some other word.
+    if language.stumbles[language.entries.character[entry]]:
+        for back in range(3):
+            if (path.recent >> 16 * back) & 0xFFFF == token and -_RESTART_COST - back > sense:
+                return -_RESTART_COST - back, token + 1  # the state of that token alone
+    return sense, state
+
+
+@_inner
 def _price(price: Any, entry: int, step: int, tones: Floats, language: Language, floor: float) -> None:
     """What an entry's tone and the guide say of it at this step, which is the same for every path."""
     chance = 1e-9
@@ -219,7 +237,7 @@ def _end_syllables(
     language: Language,
     weights: Weights,
 ) -> int:
-    entries, model, arcs, _ = language
+    entries, arcs = language.entries, language.arcs
     total, bar = _add(path.blank, path.held) + weights.syllable, _bar(room, weights)
     for final in range(FIRST_FINAL, UNITS):
         if total + units[step, final] < bar:
@@ -235,13 +253,11 @@ def _end_syllables(
             score = total + units[step, final] + weights.tone * price.tone + weights.guide * price.guide
             if score < bar or (token < 0 and sound < _TERM_SOUND):
                 continue
-            if token < 0:
-                sense, state = arcs.score[-1 - token], arcs.target[-1 - token]
-            else:
-                sense, state = _advance(model, path.state, token)
+            sense, state = _sense(path, entry, language)
             if score + weights.language * sense > bar:
                 new = _branch(room.paths, count, path, _NEVER, score + weights.language * sense)
                 new.unit, new.state = final, state
+                new.recent = (path.recent & 0xFFFFFFFF) << 16 | token * (token > 0)
                 new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
                 new.sound, new.sense = sound + price.tone, sense + price.guide
                 count = _offer(room, count, step)

@@ -65,3 +65,7 @@ def test_a_term_that_is_only_begun_or_only_in_the_guide_changes_nothing():
     listener = recogniser(("台北食品", "", "臺北食品"), ("台中",), *crowd)
     plain = texts(hear(recogniser(), said))
     assert texts(hear(listener, said)) == texts(hear(listener, said, "我要去臺北食品台中")) == plain
+
+
+def test_a_stumble_is_written_as_the_same_word():
+    assert "".join(texts(hear(recogniser(), "i i i beh khì"))) == "伊伊伊欲去"
