@@ -15,7 +15,7 @@ from jiboo.media import _container
 from jiboo.picture.bands import bands
 from jiboo.picture.box import Box
 from jiboo.picture.frames import frames, picture_track, timed_packets
-from jiboo.picture.glimpses import glimpses
+from jiboo.picture.glimpses import Glimpse, glimpses
 from jiboo.picture.script import traditional
 from jiboo.recogniser import GuideCue
 
@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from jiboo.picture.tracking import Look
 
 _GLIMPSES, _THOROUGH_GLIMPSES = 32, 128
-_FEW_GLIMPSES = 5
 _BUDGET_PIXELS = 100e6  # ten seconds of standard definition, or two of 1080p
+_SECOND_BUDGET_PIXELS = 15 * _BUDGET_PIXELS
 _BATCH = 48  # looks: about the time from one cue to the next
 
 
@@ -76,26 +76,35 @@ def read_subtitles(
 
 
 def _survey(path: Path, thorough: bool) -> "tuple[Region, Ocr] | None":
-    with _container(path) as container:
-        if (stream := picture_track(container)) is None:
-            return None
-        effort = (_THOROUGH_GLIMPSES, math.inf) if thorough else (_GLIMPSES, _BUDGET_PIXELS)
-        seen = glimpses(container, stream, *effort)
-    if not seen:
-        return None
-    # A title or a name may be seen once or twice in any programme.
-    span_s = seen[-1].time_s - seen[0].time_s
-    fewest = 1 if span_s < 20 else 2 if thorough or span_s < 120 else 3
+    seen = _glimpses(path, *((_THOROUGH_GLIMPSES, math.inf) if thorough else (_GLIMPSES, _BUDGET_PIXELS)))
     suspects = bands(seen)
-    sightings = max(fewest, 2 if len(seen) > _FEW_GLIMPSES else 1)  # scenery now and then passes for a line
-    if not any(band.could_be_subtitles(sightings) for band in suspects):
+    # Where keyframes are far apart, one line may be all that is seen of a whole set of subtitles.
+    scant = not thorough and len(seen) < _GLIMPSES / 2
+    if not any(band.could_be_subtitles(1 if scant else _fewest(seen, thorough)) for band in suspects):
         return None
     from jiboo.picture.ocr import Ocr
-    from jiboo.picture.region import find_region
+    from jiboo.picture.region import find_region, shows_han
 
     ocr = Ocr()
-    region = find_region(seen, suspects, fewest, ocr)
+    if scant and not shows_han(seen, suspects, ocr):
+        return None
+    region = find_region(seen, suspects, _fewest(seen, thorough), ocr)
+    if region is None and scant:
+        seen = _glimpses(path, _GLIMPSES, _SECOND_BUDGET_PIXELS)
+        region = find_region(seen, bands(seen), _fewest(seen, thorough), ocr)
     return None if region is None else (region, ocr)
+
+
+def _glimpses(path: Path, count: int, budget: float) -> list[Glimpse]:
+    with _container(path) as container:
+        stream = picture_track(container)
+        return [] if stream is None else glimpses(container, stream, count, budget)
+
+
+def _fewest(seen: list[Glimpse], thorough: bool) -> int:
+    """Different lines that make subtitles. A title or a name may be seen once or twice in any programme."""
+    span_s = seen[-1].time_s - seen[0].time_s
+    return 1 if span_s < 20 else 2 if thorough or span_s < 120 else 3
 
 
 def _ahead(

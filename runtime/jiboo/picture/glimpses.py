@@ -47,8 +47,9 @@ def glimpses(container: InputContainer, stream: av.VideoStream, count: int, budg
                 found.append(_glimpse(stream, shown[0], shown[-1]))
     if len(found) < count / 2:
         packets = _from_keyframe(container, stream, 0, duration_s)
-        affordable = islice(packets, int(min(budget / max(1, pixels(stream)), 2**31)))
-        found += _between_keyframes(stream, affordable, duration_s / count, {each.time_s for each in found})
+        affordable = int(min(budget / max(1, pixels(stream)), 2**31))
+        step_s = max(_CLOSEST_S, min(duration_s, affordable / float(stream.average_rate or 25)) / count)
+        found += _between_keyframes(stream, islice(packets, affordable), step_s, {g.time_s for g in found})
         found.sort(key=lambda glimpse: glimpse.time_s)
     # A recording may change its size at a break.
     shapes = [glimpse.grey.shape for glimpse in found]

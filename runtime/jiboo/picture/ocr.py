@@ -4,7 +4,6 @@ Only its model files are used. Its own code downloads any file that it misses, a
 until finding the text costs many times what reading it does.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,9 +57,6 @@ class Ocr:
     def _alphabet(self) -> list[str]:
         listed = self._reader.get_modelmeta().custom_metadata_map["character"]
         return ["", *listed.removesuffix("\n").split("\n"), " "]
-
-    def lines(self, grey: Grey, wanted: Callable[[Box], bool]) -> list[Line]:
-        return [self.read(grey, box) for box in self.boxes(grey) if wanted(box)]
 
     def boxes(self, grey: Grey) -> list[Box]:
         height, width = grey.shape

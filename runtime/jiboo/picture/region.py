@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from statistics import median
 
 import numpy as np
@@ -70,6 +71,21 @@ def find_region(seen: Sequence[Glimpse], bands: Sequence[Band], fewest: int, ocr
     return off_centre or unbroken
 
 
+def shows_han(seen: Sequence[Glimpse], bands: Sequence[Band], ocr: Ocr) -> bool:
+    """Whether the likeliest sightings are of Han text at all."""
+    sightings = ((band, each) for band in bands if band.could_be_subtitles(1) for each in band.passing)
+    for band, sighting in islice(sightings, _PATIENCE):
+        strip = _strip_around(band, bands, seen).strip(seen[sighting.glimpse].grey)
+        if any(HAN.search(line.text) for line in _legible(strip, ocr)):
+            return True
+    return False
+
+
+def _legible(strip: Grey, ocr: Ocr) -> list[Line]:
+    lines = (ocr.read(strip, box) for box in ocr.boxes(strip) if box.height > TEXT_ROWS / 2)
+    return [line for line in lines if line.confidence > LEGIBLE]
+
+
 def _is_always_on(band: Band, seen: Sequence[Glimpse]) -> bool:
     return len(seen) >= 16 and len(band.sightings) >= 0.95 * len(seen)
 
@@ -102,8 +118,7 @@ def _examine(seen: Sequence[Glimpse], band: Band, region: Region, fewest: int, o
     readings: list[tuple[Glimpse, list[Line]]] = []
     for sighting in chosen:
         glimpse = seen[sighting.glimpse]
-        lines = ocr.lines(region.strip(glimpse.grey), lambda box: box.height > TEXT_ROWS / 2)
-        readings.append((glimpse, [line for line in lines if line.confidence > LEGIBLE]))
+        readings.append((glimpse, _legible(region.strip(glimpse.grey), ocr)))
         if len(readings) == _PATIENCE and not any(HAN.search(x.text) for _, xs in readings for x in xs):
             return None
     fixtures = _fixtures(readings, region.width)

@@ -152,6 +152,13 @@ def test_an_english_line_is_left_out_but_is_inside_the_box(tmp_path, write_video
     assert assert_reads(path, CUES[:2]).box.bottom > 298 / 360
 
 
+def test_one_line_at_a_rare_keyframe_prompts_a_closer_look(tmp_path, write_video, programme, monkeypatch):
+    monkeypatch.setattr("jiboo.picture.burned_in._BUDGET_PIXELS", 0)  # as for a very large picture
+    cues = [(3, 5, CUES[0][2]), (9, 11, CUES[1][2]), (13, 15, CUES[2][2])]
+    path = write_video(tmp_path / "a.mkv", programme(cues), np.arange(160) / 5, options={"sc_threshold": "0"})
+    assert_reads(path, cues)
+
+
 def test_captions_that_stay_for_long_are_not_speech(tmp_path, write_video, programme):
     captions = [(30 * n, 30 * n + 28, CUES[n % 3][2]) for n in range(4)]
     path = write_video(tmp_path / "a.mkv", programme(captions), range(120), options={"g": "1"})
