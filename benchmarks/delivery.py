@@ -46,7 +46,7 @@ CASES = {
     "check: our SRT": (["check", "ep.nan-zh.srt"], 0),
     "check: IMSC": (["check", "plain.ttml"], 0),
     "check: every cue faulty": (["check", "faulty.srt", "--frame-rate", "25"], 1),
-    "check --fix: every cue faulty": (["check", "faulty.srt", "--frame-rate", "25", "--fix"], 1),
+    "check --fix: every cue faulty": (["check", "faulty.srt", "--frame-rate", "25", "--fix"], 0),
 }
 
 

@@ -94,7 +94,7 @@ class Inspector:
         elif (named := project_settings(file.path.parent).profile) != Settings.profile:
             setting = replace(setting, profile=Profile.read(named if isinstance(named, str) else Path(named)))
         if self.video:
-            setting = _with_picture(setting, self.video, file)
+            setting = _with_picture(setting, self.video)
         if self.frame_rate and self.frame_rate != setting.frame_rate:
             setting = replace(setting, frame_rate=self.frame_rate, timecode=Timecode(0, self.frame_rate))
         bilingual = setting.bilingual if self.bilingual is None else self.bilingual
@@ -121,17 +121,15 @@ def _as_made(path: Path) -> _Setting:
     return _Setting(Profile.read(), bilingual=bilingual)
 
 
-def _with_picture(setting: _Setting, video: Path, file: SubtitleFile) -> _Setting:
+def _with_picture(setting: _Setting, video: Path) -> _Setting:
     from jiboo.media import _container, _picture, _steady_rate, _timecode
     from jiboo.picture.shots import shot_changes
-    from jiboo.timing import cut_reach_ms
 
     with _container(video) as container:
         if (picture := _picture(container)) is None:
             raise MediaError(f"{video}: has no picture")
         rate, start = _steady_rate(picture), _timecode(container, picture)
-    edges = [ms for cue in file.cues for ms in (cue.start_ms, cue.end_ms)]
-    cuts_ms = tuple(shot_changes(video, edges, cut_reach_ms(setting.profile)))
+    cuts_ms = tuple(shot_changes(video))
     return replace(
         setting, frame_rate=rate, timecode=start or (Timecode(0, rate) if rate else None), cuts_ms=cuts_ms
     )

@@ -81,7 +81,8 @@ def _best_end(slot: Slot, start: int, following: int | None, rules: Rules) -> tu
         return broken + rules.ticks.ms(max(0, start + needed - end)), moved
 
     def fits(end: int) -> bool:
-        return end >= start + rules.flash and (following is None or end <= following - rules.least_gap)
+        gap = rules.least_gap if end == slot.end else rules.gap
+        return end >= start + rules.flash and (following is None or end <= following - gap)
 
     if following is not None and following - rules.gap - start < rules.flash:
         return None

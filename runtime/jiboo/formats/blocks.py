@@ -11,8 +11,6 @@ from jiboo.timecode import timestamp
 if TYPE_CHECKING:
     from jiboo.captions import Caption
 
-__all__ = ["MARKUP", "TIMING", "blocks", "parse", "retimed", "timestamp"]
-
 # Only tags that players know, so that x<y and <小心> stay text.
 _TAG = r"</?(?:[biusvc]|bold|italic|underline|font|span|ruby|lang)(?:[ \t.][^<>\n]*)?>"
 MARKUP = re.compile(
