@@ -124,11 +124,11 @@ def _is_stumble(word: str, again: Sequence[str], opens_clause: bool) -> bool:
         return opens_clause or thrice or _HOUSEHOLD.match("".join(again)) is not None
     if word in _LINKS:
         return len(word) > 1 or opens_clause or thrice
-    if word[0] in NUMERALS:  # 一步一步 is "step by step"
-        return False
+    if len(word) > 1:
+        return opens_clause and word[0] in PRONOUNS and not thrice
     # A long word that was broken off. A short one may be a verb's object, as in 食食物.
-    is_broken_off = len(again[0]) > max(len(word), 2) and len(set(again[0])) == len(again[0])
-    return opens_clause and (is_broken_off or (word[0] in PRONOUNS and not thrice))
+    is_long = len(again[0]) > 2 and len(set(again[0])) == len(again[0])
+    return opens_clause and is_long and word not in NUMERALS + "有"
 
 
 def _is_restart(fragment: Sequence[str], after: str, pause_ms: int) -> bool:

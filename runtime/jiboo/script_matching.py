@@ -19,6 +19,7 @@ from jiboo.pieces import Piece
 from jiboo.recogniser import Character, Floats
 
 SAME, UNLIKE = 3.0, -1.5  # and between them for a syllable that is half right
+CERTAIN_COST = 1.0  # more for any difference, when the recogniser is sure of what it heard
 NUMERAL = 1.5  # any numeral will do for a number, since there are so many ways to say one
 UNSAID_COST = 2.0  # for a character that was not heard; a Latin word may well not be, and costs a quarter
 EXTRA_COST = 2.0  # for a syllable that was not written
@@ -83,13 +84,15 @@ class Matcher:
             alike = np.array([likeness(sound, syllable) for syllable in self._syllables])
             kinds, syllables = self._readings
             scores[kinds] = UNLIKE
-            np.maximum.at(scores, kinds, UNLIKE + (SAME - UNLIKE) * alike[syllables] ** 1.5)
+            np.maximum.at(scores, kinds, UNLIKE + (SAME - UNLIKE) * alike[syllables] ** 2.5)
             scores[self._number] = NUMERAL if sound[:2] in self._numerals else UNLIKE / 2
         return scores
 
     def _score(self, heard: Heard, kinds: NDArray[Any]) -> Floats:
         same = kinds == self._kinds.get(heard.character.text, -1)
-        return np.where(same, np.float32(SAME), self._scores(heard.syllable)[kinds])
+        scores = np.where(same, np.float32(SAME), self._scores(heard.syllable)[kinds])
+        differs = (scores < SAME) & ~self._elastic[kinds]
+        return np.where(differs, scores - np.float32(CERTAIN_COST * heard.character.confidence), scores)
 
     def _places(self, speech: Sequence[Heard], passed: int) -> NDArray[Any]:
         """The places that are worth searching, in order."""

@@ -77,6 +77,7 @@ def test_false_starts_go(said, meant):
             "我 / 我 欲 去",
             "我 欲 去 , 我 欲 去 台北",
             "食 食物",
+            "頭家 , 頭家娘 攏 來",
         ),
     ],
 )

@@ -24,10 +24,10 @@ def rows(glossary):
         "# cast\n\n陳金水 Tân Kim-chúi\n塗豆\u3000thô͘-tāu\u3000花生\n鹿港\n",
         "陳金水,Tan5 Kim1-tsui2,\r\n,,\r\n塗豆,花生,thoo5-tau7\r\n鹿港,,\r\n",
         "陳金水，Tân Kim‑tsuí\n塗豆, thôo-tāu，花生\n鹿港",
-        'sep=;\nEpisode 4;;\nMandarin;Term;Reading;Notes\n;陳金水;Tân Kim-tsuí;"a; b\nc"\n花生;塗豆;thôo-tāu;\n;鹿港',
+        'sep=;\nEpisode 4;;\nMandarin;Term;Reading;Notes\n;陳金水;Tân Kim-tsuí;"a; b\nc"\n花生;塗豆;thôo-tāu;\n;鹿港',  # noqa: E501
         "\ufeff編號,台語,台羅,華語\n1,陳金水,Tân Kim-tsuí,-\n2,塗豆,thôo-tāu,花生\n3,鹿港,,",
         "1,陳金水,Tân Kim-tsuí\n2,塗豆,thôo-tāu,花生\n3,鹿港",
-        "| term | reading | mandarin |\n|---|---|---|\n| 陳金水 | Tân Kim-tsuí | |\n| 塗豆 | thôo-tāu | 花生 |\n| 鹿港 |",
+        "| term | reading | mandarin |\n|---|---|---|\n| 陳金水 | Tân Kim-tsuí | |\n| 塗豆 | thôo-tāu | 花生 |\n| 鹿港 |",  # noqa: E501
         "陳金水,Tân Kim-tsuí\n塗豆,thôo-tāu\n鹿港\n塗豆,,花生\n鹿港",
     ],
 )
