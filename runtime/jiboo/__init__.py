@@ -9,19 +9,21 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 __version__ = "0.1.0"
 __all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]
+_HOMES = {"Cue": "cue", "Document": "document", "Progress": "progress"}
 
 if TYPE_CHECKING:
     from jiboo.cue import Cue
     from jiboo.document import Document
     from jiboo.errors import JibooError
     from jiboo.inputs import Job
-    from jiboo.jobs import Result, Subtitler, subtitle
+    from jiboo.jobs import Subtitler, subtitle
     from jiboo.progress import Progress
     from jiboo.settings import Options
+    from jiboo.task import Result
 else:
 
     def __getattr__(name: str) -> object:
         """Import on first use, so that `jiboo --help` waits for none of it."""
         if name not in __all__:
             raise AttributeError(f"module 'jiboo' has no attribute {name!r}")
-        return getattr(import_module("jiboo.progress" if name == "Progress" else "jiboo.jobs"), name)
+        return getattr(import_module(f"jiboo.{_HOMES.get(name, 'jobs')}"), name)

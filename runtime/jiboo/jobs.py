@@ -1,48 +1,22 @@
-"""Subtitling files: what to skip, what to recognise, and what became of each."""
+"""Subtitling any number of files, each with the settings of its own series."""
 
 import os
 from collections.abc import Generator, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Literal, Unpack
+from typing import Unpack
 
-from jiboo import feeds, videos
 from jiboo.cue import Cue
-from jiboo.document import Document
-from jiboo.errors import GuideError, JibooError, PackError, UsageError
+from jiboo.errors import JibooError, PackError, UsageError
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import GuideSearch
 from jiboo.inputs import Job, plan
 from jiboo.media import Media
-from jiboo.outputs import JSON_SUFFIX, Outputs, OutputSet, targets
 from jiboo.progress import Cancelled, OnProgress, Reporter
 from jiboo.settings import GUIDE_MODES, Options, Settings, SettingsError, StrPath, project_settings
 from jiboo.sidecars import Folder
+from jiboo.task import Result, Task
 from jiboo.toolkit import Toolkit, Toolkits
-
-# "rendered": the source was unchanged, and a missing or stale file was written from the JSON.
-Status = Literal["subtitled", "rendered", "skipped", "failed"]
-
-
-@dataclass(frozen=True)
-class Result:
-    source: Path
-    status: Status
-    json: Path | None = None
-    written: tuple[Path, ...] = ()
-    kept: tuple[Path, ...] = ()  # edited, or not ours, and so left as they were
-    cues: int = 0
-    needs_review: int = 0
-    error: JibooError | None = None
-    notes: tuple[str, ...] = ()
-    project: tuple[Path, ...] = ()  # the jiboo.toml files that applied, nearest last
-    # The rest are set only if the file was recognised in this run.
-    track: str = ""  # as --track would name it
-    audio: str = ""  # which was heard and why, in words, if there was a choice
-    guide: Path | None = None  # the source itself, if the guide was in a track or the picture
-    guide_part: str = ""  # which of those
-    retimed: str = ""  # what was done to the guide's times
-    passed_over: tuple[GuideError, ...] = ()  # likelier subtitles that were no guide
 
 
 class Subtitler:
@@ -71,22 +45,22 @@ class Subtitler:
 
     def run(self, job: Job, on_progress: OnProgress | None = None) -> Result:
         """A bad file is a failed result. A bad pack raises, as does `on_progress` to cancel the job."""
-        result = Result(job.source, "failed")
+        task = None
         try:
             if job.error:
                 raise job.error
-            for result in self._steps(job, on_progress):  # noqa: B007
-                pass
-            return result
+            task = Task(job, self._toolkit(job.source), on_progress)
+            task.run(self._folder(job.source))
+            return task.result
         except Cancelled as cancelled:
             raise cancelled.args[0] from None
         except PackError:
             raise
         except JibooError as error:
-            return replace(result, status="failed", error=error)
+            failure = error
         except OSError as error:
             failure = JibooError(f"{error.filename or job.source}: {error.strerror or error}")
-            return replace(result, status="failed", error=failure)
+        return replace(task.result if task else Result(job.source, "failed"), status="failed", error=failure)
 
     def cues(self, source: StrPath) -> Generator[Cue, None, None]:
         """A file's cues as they are made, before any is moved to a shot change. Nothing is written."""
@@ -98,37 +72,6 @@ class Subtitler:
         search = GuideSearch.start(toolkit.settings.guide, media.path, self._folder(media.path), ())
         report = Reporter(media.path, media.duration_ms)
         yield from Transcription(media, toolkit, search, Fingerprint(media.path), report).cues()
-
-    def _steps(self, job: Job, on_progress: OnProgress | None) -> Generator[Result, None, None]:
-        """The result so far after each thing written, since a video may fail once the subtitles are safe."""
-        toolkit, folder, fingerprint = (
-            self._toolkit(job.source),
-            self._folder(job.source),
-            Fingerprint(job.source),
-        )
-        settings = toolkit.settings
-        outputs = Outputs(job.folder, fingerprint, folder.has_twin(job.source), settings.rendering)
-        search = GuideSearch.start(settings.guide, job.source, folder, outputs.written_hashes())
-        record = toolkit.record() | search.record()
-        earlier = (outputs.current(toolkit.origin, guide, record) for guide in search.outcomes())
-        if current := next(filter(None, earlier), None):
-            result, document = _rendered(job.source, *current, settings)
-        elif not job.named and videos.is_ours(job.source):
-            yield Result(job.source, "skipped", notes=("Jiboo wrote this video",))
-            return
-        else:
-            result, document = _subtitled(job, toolkit, search, outputs, fingerprint, on_progress)
-        doubtful = sum(cue.needs_review for cue in document.cues)
-        result = replace(result, cues=len(document.entries), needs_review=doubtful, project=settings.project)
-        yield result
-        assert result.json and document.source
-        stem = result.json.with_name(result.json.name.removesuffix(JSON_SUFFIX))
-        report = Reporter(job.source, document.source.duration_ms, on_progress)
-        for video in videos.write(job.source, stem, document, settings, report):
-            if video.written:
-                status = "rendered" if result.status == "skipped" else result.status
-                written, notes = (*result.written, video.path), result.notes + video.notes
-                yield (result := replace(result, status=status, written=written, notes=notes))
 
     def _refresh(self) -> None:
         self._folders.clear()
@@ -156,59 +99,6 @@ class Subtitler:
             return self._toolkits.open(settings)
         except PackError as error:  # one series' own, so the other series go on
             raise SettingsError(str(error)) from error
-
-
-def _rendered(
-    source: Path, found: OutputSet, document: Document, settings: Settings
-) -> tuple[Result, Document]:
-    new = any(suffix not in found.recorded for suffix in targets(settings.rendering))
-    if (new or settings.mux or settings.burn) and not all(map(found.is_untouched, found.recorded)):
-        # What is delivered must not lack the corrections that someone made in another file.
-        from jiboo.delivery import render
-
-        made = render(found.json, settings.rendering)
-        document, written, kept = made.document, [*made.written, *made.backups], list(made.kept)
-        notes = tuple(f"took in the edits to {path}" for path in made.edits)
-    else:
-        (written, kept), notes = found.update(settings.rendering), ()
-    status: Status = "rendered" if written else "skipped"
-    return Result(source, status, found.json, tuple(written), tuple(kept), notes=notes), document
-
-
-def _subtitled(
-    job: Job,
-    toolkit: Toolkit,
-    search: GuideSearch,
-    outputs: Outputs,
-    fingerprint: Fingerprint,
-    on_progress: OnProgress | None,
-) -> tuple[Result, Document]:
-    media = Media.open(job.source)
-    outputs.check()
-    videos.check(job.source, job.folder / job.source.stem, toolkit.settings)
-    from jiboo.transcription import Transcription  # the models' libraries, which a skipped file does without
-
-    work = Transcription(
-        media, toolkit, search, fingerprint, Reporter(job.source, media.duration_ms, on_progress)
-    )
-    document = work.document(outputs.source_path, toolkit.record() | search.record())
-    written, kept = outputs.write(document)
-    heard, guide = work.media.feeds, work.guide
-    audio = [feeds.describe(heard, len(media.tracks)), work.track_reason]
-    return Result(
-        job.source,
-        "subtitled",
-        written[-1],
-        tuple(written),
-        tuple(kept),
-        notes=tuple(work.notes),
-        track=feeds.spell(heard),
-        audio=": ".join(filter(None, audio)) if len(media.tracks) > 1 or heard != media.feeds else "",
-        guide=guide.path if guide else None,
-        guide_part=guide.part if guide else "",
-        retimed=guide.retimed if guide else "",
-        passed_over=tuple(work.passed_over),
-    ), document
 
 
 def subtitle(

@@ -1,5 +1,6 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
+import re
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -222,7 +223,7 @@ def _timecode(container: InputContainer, picture: av.VideoStream) -> Timecode | 
     for tags in (picture.metadata, container.metadata, *(each.metadata for each in container.streams.data)):
         if rate and (label := tags.get("timecode") or tags.get("TIMECODE")):
             with suppress(ValueError):  # a label that this rate lacks; the file still has speech
-                return Timecode.parse(label, rate)
+                return Timecode.parse(re.sub(r"\b\d$", r"0\g<0>", label), rate)  # at ten frames or fewer
     return None
 
 

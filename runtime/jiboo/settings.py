@@ -131,9 +131,11 @@ def _checked(key: str, value: object, folder: Path) -> object:
         pass
     elif not isinstance(value, str) or not value or "\0" in value:
         raise ValueError(f"{key} must be text in quotes")
-    elif key == "guide" and value not in GUIDE_MODES:
+    elif key == "roman" or value.lower() in {**_FILES, "guide": GUIDE_MODES}.get(key, ()):
+        return value.lower()
+    elif key == "guide":
         raise ValueError(f"guide must be one of {', '.join(GUIDE_MODES)}; a file goes beside its video")
-    elif key in _FILES and value not in _FILES[key]:
+    elif key in _FILES:
         return _located(key, value, folder)
     return value
 

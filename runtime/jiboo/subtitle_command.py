@@ -12,7 +12,7 @@ from jiboo import rendering
 from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
-    from jiboo.jobs import Result
+    from jiboo.task import Result
 
 HELP = "write Hokkien and Mandarin subtitles for video and audio files"
 

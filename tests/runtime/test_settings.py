@@ -25,7 +25,7 @@ def written(results):
 
 def test_each_video_takes_the_settings_above_it(make_pack, fake_pipeline):
     make_pack("house").rename("show/pack")
-    settle('version = 1\nformats = ["ass"]\nglossary = "names.txt"\nmodel = "pack"\nprofile = "children"\n')
+    settle('version = 1\nformats = ["ass"]\nglossary = "names.txt"\nmodel = "pack"\nprofile = "Children"\n')
     settle('formats = "txt"\nglossary = "none"\n', "show/s2")
     results = jiboo.subtitle(["show", "other"])
     assert [result.written[0].suffix for result in results] == [".ass", ".txt", ".srt"]

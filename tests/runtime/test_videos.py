@@ -32,6 +32,15 @@ def test_videos_are_written_once_and_are_no_inputs(run, fake_pipeline):
     assert (fake_pipeline.runs, Path("ep1.mp4").read_bytes()) == (1, source)
 
 
+def test_a_recording_among_videos_is_still_subtitled(run, make_video):
+    sound = make_video(Path("interview.wav"))
+    assert "picture" in str(run(sound, mux=True)[0].error)
+    video, recording = run(mux=True)
+    assert (
+        video.written[-1] == MUXED and recording.status == "subtitled" and "no picture" in recording.notes[0]
+    )
+
+
 def test_a_muxed_video_named_alone_is_not_guided_by_its_own_tracks(run):
     run(mux=True)
     (result,) = run(shutil.copy(MUXED, "again.mp4"))
