@@ -8,8 +8,12 @@ HELP = "make a model pack from a finished training run"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("run_folder", type=Path, metavar="RUN", help="the folder that `jiboo train` filled")
-    parser.add_argument("pack", type=Path, metavar="PACK", help="the pack's folder, which must be new or empty")
-    parser.add_argument("--data", type=Path, metavar="DIR", help="the data folder, if it has moved since training")
+    parser.add_argument(
+        "pack", type=Path, metavar="PACK", help="the pack's folder, which must be new or empty"
+    )
+    parser.add_argument(
+        "--data", type=Path, metavar="DIR", help="the data folder, if it has moved since training"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

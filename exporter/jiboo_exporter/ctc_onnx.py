@@ -7,6 +7,7 @@ from pathlib import Path
 import onnx
 import torch
 from onnxruntime.quantization import QuantType, quantize_dynamic
+from onnxscript.optimizer import optimize
 from torch import Tensor, nn
 
 from jiboo.ctc.emissions import FRAMES_PER_STEP, Emissions
@@ -37,6 +38,8 @@ def write_int8(model: CtcModel, path: Path) -> None:
                 verbose=False,
             )
             assert program
+            # So that the convolutions' rearranged weights become constants, which can be quantised.
+            optimize(program.model, input_size_limit=2**24, output_size_limit=2**24)
             graph = program.model_proto
             _strip(graph.graph)
             quantize_dynamic(

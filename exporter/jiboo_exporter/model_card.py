@@ -10,26 +10,26 @@ def licences(sources: Iterable[Source]) -> str:
 
 
 def model_card(recipe: Recipe, checkpoint_cer: float, int8_cer: float) -> str:
-    sources = (*recipe.speech, *recipe.background, *recipe.text)
-    stages = {stage.name for stage in recipe.stage}
+    sources = (*recipe.used_speech, *recipe.background, *recipe.text)
     return "\n".join(
         [
             f"# Model card: {recipe.name}",
             "",
-            "A Jiboo pack that writes Hokkien speech in Han characters and Tâi-lô, and translates it into Mandarin.",
+            "A Jiboo pack that writes Hokkien speech in Han characters and Tâi-lô, and translates it",
+            "into Mandarin.",
             *(["", recipe.notes.strip()] if recipe.notes else []),
             "",
             "## Check at export",
             "",
-            f"Character error rate on `{recipe.dev}`, clip by clip and with no guide: {int8_cer:.1f}% in int8,",
-            f"and {checkpoint_cer:.1f}% from the checkpoint.",
+            f"Character error rate on `{recipe.dev}`, clip by clip and with no guide:",
+            f"{int8_cer:.1f}% in int8, and {checkpoint_cer:.1f}% from the checkpoint.",
             "",
             "## Training",
             "",
             "| Stage | Starts from | Teacher | Steps | Hours heard, after augmentation |",
             "|---|---|---|---|---|",
             *(
-                f"| {s.name} | {s.base if s.base in stages else f'`{s.base}`'} | {s.teacher or 'none'} | {s.steps} "
+                f"| {s.name} | {s.base} | {s.teacher or 'none'} | {s.steps} "
                 f"| {s.steps * s.batch_seconds / 3600:.0f} |"
                 for s in recipe.stage
             ),
@@ -39,7 +39,7 @@ def model_card(recipe: Recipe, checkpoint_cer: float, int8_cer: float) -> str:
             "| Files | Source | Licence |",
             "|---|---|---|",
             *(f"| `{source.files}` | {source.credit} | {source.licence} |" for source in sources),
-            "| `speech_detector.onnx` in this pack | Silero VAD, by the Silero Team, unchanged | MIT |",
+            "| `speech_detector.onnx` in this pack | Silero VAD, by the Silero Team | MIT |",
             "",
         ]
     )

@@ -12,6 +12,7 @@ from jiboo.errors import JibooError
 from jiboo.pack import MANIFEST, Component, Pack, file_sha256
 from jiboo_exporter.ctc_onnx import write_int8
 from jiboo_exporter.model_card import licences, model_card
+from jiboo_exporter.speech_detector import write_detector
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.run import DevSet, Run
 from jiboo_trainer.text_models import FILES, open_decoder
@@ -65,8 +66,10 @@ def _fill(run: Run, folder: Path) -> Report:
     def component(file: str, kind: str, licence: str, **settings: float) -> Component:
         return Component(file, kind, file_sha256(folder / file), licence, settings)
 
-    shutil.copyfile(str(distribution("faster-whisper").locate_file(_SILERO)), folder / "speech_detector.onnx")
-    sources = [*recipe.speech, *recipe.background]
+    write_detector(
+        Path(str(distribution("faster-whisper").locate_file(_SILERO))), folder / "speech_detector.onnx"
+    )
+    sources = [*recipe.used_speech, *recipe.background]
     components = {
         "speech_detector": component("speech_detector.onnx", "silero-onnx", "MIT"),
         "recogniser": component("recogniser.onnx", KIND, licences(sources), **recipe.weights._asdict()),

@@ -39,7 +39,7 @@ def spectrum(windows: Array, xp: Any = np) -> Array:
 
 
 def log_mel(amplitudes: Array, bands: int, xp: Any = np) -> Array:
-    """[..., frames, BINS] amplitudes to [..., frames, bands], relative to the loudest band of each stretch."""
+    """[..., frames, BINS] amplitudes to [..., frames, bands], relative to each row's loudest band."""
     power = xp.abs(amplitudes) ** 2
     bels = xp.log10(power @ xp.asarray(mel_filters(bands), device=power.device) + 1e-16)
     result: Array = (bels - xp.amax(bels, axis=(-2, -1), keepdims=True)).clip(min=-_RANGE_BELS) / 4 + _PEAK

@@ -10,7 +10,9 @@ def mel(samples, bands=80):
 
 @pytest.fixture
 def samples():
-    return np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32) * np.linspace(0, 1, 16_000, dtype="f4")
+    return np.random.default_rng(0).normal(0, 0.1, 16_000).astype(np.float32) * np.linspace(
+        0, 1, 16_000, dtype="f4"
+    )
 
 
 @pytest.mark.parametrize("bands", [80, 128])
@@ -29,7 +31,9 @@ def test_torch_gives_the_same(samples):
     import torch
 
     windows = torch.from_numpy(features.windows(samples, 100).copy())
-    assert np.allclose(features.log_mel(features.spectrum(windows, torch), 80, torch), mel(samples), atol=1e-4)
+    assert np.allclose(
+        features.log_mel(features.spectrum(windows, torch), 80, torch), mel(samples), atol=1e-4
+    )
 
 
 def test_silence_is_finite():

@@ -53,7 +53,7 @@ class _Grid:
 
     def count(self, beliefs: Floats) -> Floats:
         """Weighted sums over the cells of each (source, target) entry; never zero."""
-        return np.bincount(self.entry, beliefs * self.spread(self.row_weight)) + 1e-12
+        return np.bincount(self.entry, beliefs * self.spread(self.row_weight)).astype(np.float64) + 1e-12
 
 
 def _conditional(counts: Floats, given: NDArray[np.int32]) -> Floats:

@@ -93,7 +93,7 @@ def mask(mel: Tensor) -> Tensor:
 def _stripes(like: Tensor, length: int, count: int, widest: float) -> Tensor:
     start, width = torch.rand(2, len(like), count, 1, device=like.device)
     offset = torch.arange(length, device=like.device) - start * length
-    return ((offset >= 0) & (offset < width * widest)).any(1)
+    return torch.any((offset >= 0) & (offset < width * widest), 1)
 
 
 def _uniform(like: Tensor, low: float, high: float) -> Tensor:
@@ -116,7 +116,9 @@ def _power(spectra: Tensor) -> Tensor:
 def _curve(like: Tensor, decibels: float, axis: int, points: int = 8) -> Tensor:
     """For each row, a smooth random factor along time (axis 1) or frequency (axis 2)."""
     knots = torch.randn(len(like), 1, points, device=like.device) * _uniform(like, 0, decibels)
-    curve: Tensor = 10 ** (functional.interpolate(knots, like.shape[axis], mode="linear", align_corners=True) / 20)
+    curve: Tensor = 10 ** (
+        functional.interpolate(knots, like.shape[axis], mode="linear", align_corners=True) / 20
+    )
     return curve.transpose(1, 2) if axis == 1 else curve
 
 

@@ -8,9 +8,14 @@ HELP = "train the models of a recipe, or resume doing so"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("recipe", metavar="RECIPE", help="a TOML file, or a built-in name: starter, starter-cpu")
     parser.add_argument(
-        "--data", type=Path, metavar="DIR", help="what the recipe's paths are relative to (default: its folder)"
+        "recipe", metavar="RECIPE", help="a TOML file, or a built-in name: starter, starter-cpu"
+    )
+    parser.add_argument(
+        "--data",
+        type=Path,
+        metavar="DIR",
+        help="what the recipe's paths are relative to (default: its folder)",
     )
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder (default: runs/NAME)")
 

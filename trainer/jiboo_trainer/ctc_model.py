@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn import functional
 from transformers import WhisperConfig, WhisperModel, logging
-from transformers.models.whisper.modeling_whisper import WhisperEncoder
+from transformers.models.whisper.modeling_whisper import WhisperEncoder, WhisperEncoderLayer
 
 from jiboo import features
 from jiboo.ctc.emissions import FRAMES_PER_STEP, Emissions, frames_for
@@ -47,7 +47,9 @@ def _convolve(convolution: nn.Conv1d, hidden: Tensor) -> Tensor:
     """Whisper's three-frame convolutions as matrix products, which quantise well. Time stays on axis 1."""
     padded, stride = functional.pad(hidden, (0, 0, 1, 1)), convolution.stride[0]
     frames = torch.cat([padded[:, :-2:stride], padded[:, 1:-1:stride], padded[:, 2::stride]], dim=2)
-    return functional.gelu(functional.linear(frames, convolution.weight.transpose(1, 2).flatten(1), convolution.bias))
+    return functional.gelu(
+        functional.linear(frames, convolution.weight.transpose(1, 2).flatten(1), convolution.bias)
+    )
 
 
 class CtcModel(nn.Module):
@@ -56,19 +58,21 @@ class CtcModel(nn.Module):
     def __init__(self, encoder: WhisperEncoder, merge_after: int | None) -> None:
         super().__init__()
         self.encoder = encoder
-        self.merge_after = len(encoder.layers) if merge_after is None else min(merge_after, len(encoder.layers))
+        self.merge_after = (
+            len(encoder.layers) if merge_after is None else min(merge_after, len(encoder.layers))
+        )
         self.width: int = encoder.config.d_model
         self.bands: int = encoder.config.num_mel_bins
         self.merge = nn.Linear(2 * self.width, self.width, bias=False)
         self.merge.weight.data = torch.eye(self.width).repeat(1, 2) / 2
         self.local = nn.ModuleList(_Local(self.width) for _ in encoder.layers[self.merge_after :])
         self.heads = nn.Linear(self.width, UNITS + TONES + FRAMES_PER_STEP)
-        self.heads.bias.data[0] = 5  # most steps are blank; the pretrained layers need not be bent to learn so
+        self.heads.bias.data[0] = 5  # most steps are blank: no layer should be bent to learn that
 
     @classmethod
     def from_whisper(cls, base: str, layers: int | None, merge_after: int | None) -> Self:
-        logging.set_verbosity_error()  # it would list the decoder's weights as unused
-        logging.disable_progress_bar()
+        logging.set_verbosity(logging.ERROR)  # it would list the decoder's weights as unused
+        logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             config = WhisperConfig.from_pretrained(base)
             config.encoder_layers, config.decoder_layers = min(layers or 1000, config.encoder_layers), 0
@@ -81,14 +85,21 @@ class CtcModel(nn.Module):
     def load(cls, folder: Path) -> Self:
         settings = json.loads((folder / "model.json").read_text("utf-8"))
         with torch.device("meta"):
-            config = WhisperConfig(**settings["whisper"], attn_implementation="sdpa")
+            config = WhisperConfig.from_dict(settings["whisper"], attn_implementation="sdpa")
             model = cls(WhisperEncoder(config), settings["merge_after"])
         model.load_state_dict(load_file(folder / "model.safetensors"), assign=True)
         return model.float().eval()
 
     def save(self, folder: Path) -> None:
-        save_file({name: value.contiguous() for name, value in self.state_dict().items()}, folder / "model.safetensors")
-        settings = {"version": 1, "merge_after": self.merge_after, "whisper": self.encoder.config.to_diff_dict()}
+        save_file(
+            {name: value.contiguous() for name, value in self.state_dict().items()},
+            folder / "model.safetensors",
+        )
+        settings = {
+            "version": 1,
+            "merge_after": self.merge_after,
+            "whisper": self.encoder.config.to_diff_dict(),
+        }
         (folder / "model.json").write_text(json.dumps(settings, indent=2), "utf-8")
 
     def prepare(self, frozen_layers: int, dropout: float) -> None:
@@ -98,7 +109,7 @@ class CtcModel(nn.Module):
             for module in (self.encoder.conv1, self.encoder.conv2, self.encoder.layers[:frozen_layers]):
                 module.requires_grad_(False)
         for layer in self.encoder.layers[frozen_layers:]:
-            layer.dropout = dropout
+            cast(WhisperEncoderLayer, layer).dropout = dropout
 
     def forward(self, mel: Tensor) -> Outputs:
         """From [rows, frames, bands], the frames being whole steps."""
@@ -137,5 +148,7 @@ class CtcModel(nn.Module):
                 units, tones, speech = (each.cpu().numpy() for each in self(mel)[:3])
             for row, index in enumerate(group):
                 steps = frames_for(len(clips[index])) // FRAMES_PER_STEP
-                heard[index] = Emissions(units[row, :steps], tones[row, :steps], speech[row, : steps * FRAMES_PER_STEP])
+                heard[index] = Emissions(
+                    units[row, :steps], tones[row, :steps], speech[row, : steps * FRAMES_PER_STEP]
+                )
         return [heard[index] for index in range(len(clips))]

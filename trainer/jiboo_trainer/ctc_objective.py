@@ -25,7 +25,7 @@ def ctc_loss(outputs: Outputs, units: Tensor, tones: Tensor, labels: Tensor) -> 
     scale = scores.logsumexp(2, keepdim=True)
     targets = torch.arange(1, units.shape[1] + 1, device=units.device).expand(rows, -1)
     losses = functional.ctc_loss(
-        (scores - scale).transpose(0, 1), targets, [steps] * rows, labels.tolist(), reduction="none"
+        (scores - scale).transpose(0, 1), targets, torch.full((rows,), steps), labels.cpu(), reduction="none"
     )
     return losses - scale.sum((1, 2))
 

@@ -35,7 +35,9 @@ def clauses(text: str, roman: str) -> Iterator[list[Spelt]]:
     for start, end in zip(starts, [*starts[1:], len(written)], strict=False):
         clause = [
             Spelt(character, syllable, joint, neutral)
-            for character, (joint, syllable, neutral) in zip(characters[start:end], written[start:end], strict=True)
+            for character, (joint, syllable, neutral) in zip(
+                characters[start:end], written[start:end], strict=True
+            )
             if syllable and character not in MANDARIN_ONLY
         ]
         if len(clause) == end - start:
@@ -109,7 +111,9 @@ def _regional(rows: list[Row]) -> Iterator[tuple[str, Syllable, Syllable]]:
             )
             for other in others:
                 if len(other) == len(usual):
-                    yield from ((a.character, a.syllable, b.syllable) for a, b in zip(usual, other, strict=True))
+                    yield from (
+                        (a.character, a.syllable, b.syllable) for a, b in zip(usual, other, strict=True)
+                    )
 
 
 def _sounds(syllable: Syllable, neutral: float) -> Iterator[tuple[Sound, float]]:

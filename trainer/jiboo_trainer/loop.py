@@ -21,9 +21,11 @@ CHECKPOINT = "checkpoint.pt"
 
 
 def make_accelerator() -> Accelerator:
-    """CUDA in bfloat16 where there is one. A processor stays in float32: most are uselessly slow otherwise."""
+    """CUDA in bfloat16 if there is one. A processor stays in float32, since most are very slow otherwise."""
     cuda = torch.cuda.is_available()
-    return Accelerator(cpu=not cuda, mixed_precision="bf16" if cuda and torch.cuda.is_bf16_supported() else "no")
+    return Accelerator(
+        cpu=not cuda, mixed_precision="bf16" if cuda and torch.cuda.is_bf16_supported() else "no"
+    )
 
 
 def _optimiser(objective: nn.Module, pretrained: nn.Module, settings: Optimiser) -> torch.optim.AdamW:
@@ -34,7 +36,10 @@ def _optimiser(objective: nn.Module, pretrained: nn.Module, settings: Optimiser)
             rate = settings.learning_rate if parameter in known else settings.head_learning_rate
             groups.setdefault((rate, settings.weight_decay * (parameter.ndim > 1)), []).append(parameter)
     return torch.optim.AdamW(
-        [{"params": members, "peak": rate, "weight_decay": decay} for (rate, decay), members in groups.items()],
+        [
+            {"params": members, "peak": rate, "weight_decay": decay}
+            for (rate, decay), members in groups.items()
+        ],
         betas=(0.9, 0.98),
         fused=True,
     )
@@ -56,7 +61,7 @@ def fit(
     evaluate: Callable[[], float],
     reporter: Reporter,
 ) -> None:
-    """Minimise the sum of the losses that `objective(batch)` names, from the folder's checkpoint if it has one.
+    """Minimise the sum of the losses that `objective(batch)` names, from the folder's checkpoint if any.
 
     Each step draws its own batch and seeds its own randomness, so a checkpoint needs only the weights,
     the optimiser and the step's number.
@@ -71,7 +76,9 @@ def fit(
     on_gpu = accelerator.device.type == "cuda"
     workers = min((os.cpu_count() or 1) // 2, 6) if on_gpu else 0
     gc.collect()  # a forked worker would hang on freeing the threads of a discarded FFmpeg decoder
-    loader = DataLoader(batches, None, sampler=range(done, settings.steps), num_workers=workers, pin_memory=on_gpu)
+    loader = DataLoader(
+        batches, None, sampler=range(done, settings.steps), num_workers=workers, pin_memory=on_gpu
+    )
     saved_at = time.monotonic()
     with reporter.steps(folder.name, done, settings.steps) as advance:
         for step, batch in enumerate(loader, done):
@@ -84,17 +91,23 @@ def fit(
             accelerator.backward(sum(losses.values()))
             norm = accelerator.clip_grad_norm_(objective.parameters(), 1.0)
             if not math.isfinite(norm):
-                raise TrainingError(f"{folder.name}: training diverged at step {step}; lower the learning rate")
+                raise TrainingError(
+                    f"{folder.name}: training diverged at step {step}; lower the learning rate"
+                )
             optimiser.step()
             optimiser.zero_grad()
-            advance({name: loss.item() for name, loss in losses.items()})
+            advance(**{name: loss.item() for name, loss in losses.items()})
 
             done = step + 1
             if done * settings.evaluations // settings.steps > step * settings.evaluations // settings.steps:
                 objective.eval()
                 reporter.say(f"{folder.name}: {evaluate():.1f}% CER on the dev set after {done} steps")
             if time.monotonic() - saved_at >= 60 * settings.checkpoint_minutes:
-                state = {"objective": objective.state_dict(), "optimiser": optimiser.state_dict(), "done": done}
+                state = {
+                    "objective": objective.state_dict(),
+                    "optimiser": optimiser.state_dict(),
+                    "done": done,
+                }
                 torch.save(state, folder / "checkpoint.part")
                 (folder / "checkpoint.part").replace(folder / CHECKPOINT)
                 saved_at = time.monotonic()

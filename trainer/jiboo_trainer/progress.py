@@ -23,26 +23,28 @@ class Reporter:
             log.write(f"{time.strftime('%F %T')} {line}\n")
 
     @contextmanager
-    def steps(self, name: str, done: int, total: int) -> Iterator[Callable[[dict[str, float]], None]]:
-        """Yields the function to call after each step, with its losses."""
+    def steps(self, name: str, done: int, total: int) -> Iterator[Callable[..., None]]:
+        """Yields the function to call after each step, with its losses by name."""
         if done:
             self.say(f"{name}: resuming after step {done}")
         sums: Counter[str] = Counter()
         count, since = 0, time.monotonic()
 
-        def advance(losses: dict[str, float]) -> None:
+        def advance(**losses: float) -> None:
             nonlocal done, count, since
             done, count = done + 1, count + 1
             sums.update(losses)
             bar.advance(task)
             if (elapsed := time.monotonic() - since) >= _LINE_EVERY_S:
-                means = ", ".join(f"{loss} {value / count:.3f}" for loss, value in sums.items())
+                means = "".join(f", {loss} loss {value / count:.3f}" for loss, value in sums.items())
                 left = (total - done) * elapsed / count / 60
-                self.say(f"{name}: step {done} of {total}, {left:.1f} min left; losses: {means}")
+                self.say(f"{name}: step {done} of {total}, {left:.1f} min left{means}")
                 sums.clear()
                 count, since = 0, time.monotonic()
 
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
-        with Progress(*columns, console=self._console, transient=True, disable=not self._console.is_terminal) as bar:
+        with Progress(
+            *columns, console=self._console, transient=True, disable=not self._console.is_terminal
+        ) as bar:
             task = bar.add_task(name, total=total, completed=done)
             yield advance

@@ -114,28 +114,50 @@ class Recipe(_Section):
         return self
 
     @property
+    def used_speech(self) -> list[Speech]:
+        return [speech for speech in self.speech if any(speech.name in stage.shares for stage in self.stage)]
+
+    @property
     def weights(self) -> Weights:
         return Weights(**self.decoding)
 
 
-def find_recipe(name: str) -> Path:
+def find_recipe(name: str, beside: Path = Path()) -> Path:
     built_in = {path.stem: path for path in BUILT_IN.glob("*.toml")}
     if name in built_in:
         return built_in[name]
-    if not Path(name).is_file():
-        raise TrainingError(f"{name}: no such recipe file; built in are {', '.join(sorted(built_in))}")
-    return Path(name)
+    if not (beside / name).is_file():
+        raise TrainingError(
+            f"{beside / name}: no such recipe file; built in are {', '.join(sorted(built_in))}"
+        )
+    return beside / name
+
+
+def _settings(path: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
+    """A recipe that `extends` another adds to its sources and replaces its other settings."""
+    if path.resolve() in within:
+        raise TrainingError(f"{path}: extends itself")
+    try:
+        given = tomllib.loads(path.read_text("utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise TrainingError(f"{path}: not UTF-8; save it as UTF-8") from error
+    except (OSError, tomllib.TOMLDecodeError) as error:
+        raise TrainingError(f"{path}: {error}") from error
+    if "extends" not in given:
+        return given
+    inherited = _settings(find_recipe(str(given.pop("extends")), path.parent), (*within, path.resolve()))
+    inherited.pop("notes", None)  # they describe the other recipe's pack
+    for key in ("speech", "background", "text"):
+        if isinstance(given.get(key), list) and isinstance(inherited.get(key), list):
+            given[key] = inherited[key] + given[key]
+    return inherited | given
 
 
 def read_recipe(path: Path) -> Recipe:
     try:
-        return Recipe.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+        return Recipe.model_validate(_settings(path))
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
         cause = first["msg"].removeprefix("Value error, ")
         raise TrainingError(": ".join(filter(None, [str(path), place, cause]))) from error
-    except UnicodeDecodeError as error:
-        raise TrainingError(f"{path}: not UTF-8; save it as UTF-8") from error
-    except (OSError, tomllib.TOMLDecodeError) as error:
-        raise TrainingError(f"{path}: {error}") from error

@@ -9,12 +9,14 @@ from typing import Self
 
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import Emissions
+from jiboo.recogniser import SAMPLE_RATE
 from jiboo.scoring import character_error_rate
 from jiboo_trainer.recipe import Recipe, TrainingError
 from jiboo_trainer.sound_bank import read_clip
 from jiboo_trainer.tables import read_tables
 
 _RECORD = "run.json"
+_LONGEST_CLIP_S = 30  # Whisper's encoder has no positions beyond this
 
 
 class DevSet:
@@ -22,10 +24,15 @@ class DevSet:
         rows = read_tables(data, recipe.dev, "audio", "text")
         self.texts = [row["text"] for row in rows]
         self.clips = [read_clip(Path(row["audio"])) for row in rows]
+        for row, clip in zip(rows, self.clips, strict=True):
+            if len(clip) > _LONGEST_CLIP_S * SAMPLE_RATE:
+                raise TrainingError(f"{row['audio']}: a dev clip may be {_LONGEST_CLIP_S} s long at most")
 
     def error_rate(self, emissions: list[Emissions], decoder: Decoder) -> float:
         with ThreadPoolExecutor() as pool:
-            heard = ["".join(word.text for word in each.words) for each in pool.map(decoder.decode, emissions)]
+            heard = [
+                "".join(word.text for word in each.words) for each in pool.map(decoder.decode, emissions)
+            ]
         return character_error_rate(zip(self.texts, heard, strict=True))
 
 
@@ -44,7 +51,7 @@ class Run:
             raise TrainingError(f"{folder}: not a folder that `jiboo train` made") from error
 
     def begin(self) -> None:
-        """Record the recipe. Work that an earlier recipe did here is kept only if this one would do the same."""
+        """Record the recipe. An earlier recipe's work here is kept only if this one would do the same."""
         if self.folder.is_dir() and any(self.folder.iterdir()):
             earlier = self.open(self.folder).recipe
             begun = sum((self.folder / "stages" / stage.name).exists() for stage in earlier.stage)
@@ -69,7 +76,9 @@ class Run:
 
 def _acoustic(recipe: Recipe, stages: int) -> object:
     sources = [source.files for source in (*recipe.speech, *recipe.background)]
-    settings = [stage.model_dump(exclude={"evaluations", "checkpoint_minutes"}) for stage in recipe.stage[:stages]]
+    settings = [
+        stage.model_dump(exclude={"evaluations", "checkpoint_minutes"}) for stage in recipe.stage[:stages]
+    ]
     return recipe.seed, sources, settings
 
 

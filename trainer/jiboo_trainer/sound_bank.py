@@ -1,7 +1,7 @@
 """All the audio of a run, end to end in one array, so that a batch is only a list of positions in it."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,6 +17,7 @@ from jiboo.media import Media
 from jiboo.recogniser import Floats
 
 _SPEECH_DB = 28  # a frame this close to its clip's loudest is speech
+_PIECE_FRAMES = 1400
 _MARGIN = 3 * HOP  # of silence around each clip: more than half a window
 
 
@@ -65,3 +66,14 @@ class SoundBank:
     def trimmed(self, clip: Clip) -> Clip:
         loud = np.flatnonzero(self.speech[clip.start : clip.end])
         return clip._replace(start=clip.start + int(loud[0]), end=clip.start + int(loud[-1]) + 1)
+
+    def pieces(self, clip: Clip) -> Iterator[Clip]:
+        """The clip, cut where it is quietest into lengths that a model is trained on."""
+        start = clip.start
+        while clip.end - start > _PIECE_FRAMES:
+            earliest = start + _PIECE_FRAMES // 2
+            power = np.square(self.audio(Clip(earliest, start + _PIECE_FRAMES))).reshape(-1, HOP).sum(axis=1)
+            cut = earliest + 10 + int(np.convolve(power, np.ones(20), "valid").argmin())
+            yield Clip(start, cut)
+            start = cut
+        yield Clip(start, clip.end)

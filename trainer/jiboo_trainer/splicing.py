@@ -54,7 +54,12 @@ class _Row:
 
 class Splicer(torch.utils.data.Dataset[Batch]):
     def __init__(
-        self, bank: SoundBank, sets: Sequence[SpeechSet], backgrounds: Sequence[Clip], seconds: float, seed: int
+        self,
+        bank: SoundBank,
+        sets: Sequence[SpeechSet],
+        backgrounds: Sequence[Clip],
+        seconds: float,
+        seed: int,
     ) -> None:
         self._speech, self._clock, self._sets, self._seed = bank.speech, bank.hurried_clock, sets, seed
         self._shares = np.array([each.share for each in sets]) / sum(each.share for each in sets)
@@ -101,14 +106,16 @@ class Splicer(torch.utils.data.Dataset[Batch]):
                 gain = 10 ** rng.uniform(-0.4, 0.2)
             begun = at
             for _ in range(rng.integers(1, 8) if speech.words else 1):
-                clip = speech.clips[rng.integers(len(speech.clips))]
+                clip = speech.clips[int(rng.integers(len(speech.clips)))]
                 at = self._place(row, rng, at, clip, speech.words, tempo * rng.uniform(0.8, 1.2), gain)
             misses += at == begun
             if at > begun and rng.random() < 0.8:
                 at += int(rng.exponential(25))
         return row
 
-    def _place(self, row: _Row, rng: Generator, at: int, clip: Clip, word: bool, tempo: float, gain: float) -> int:
+    def _place(
+        self, row: _Row, rng: Generator, at: int, clip: Clip, word: bool, tempo: float, gain: float
+    ) -> int:
         """Put a clip at frame `at`, if it fits. Returns the frame after it."""
         room = len(row.gain) - at
         # A word's fading end is often cut off, as the next word would cut it off.
@@ -128,15 +135,19 @@ class Splicer(torch.utils.data.Dataset[Batch]):
             waves = 2 * np.pi * max(length // 50, 1)
             share += rng.uniform(-0.3, 0.3) * np.sin(waves * share) / waves
         even, clock = start + share * (end - start), self._clock[int(start) : int(end) + 1]
-        hurried = np.interp(clock[0] + share * (clock[-1] - clock[0]), clock, int(start) + np.arange(len(clock)))
-        row.position[at : at + length] = even + np.clip(tempo - 1, 0, 1) * rng.uniform(0.3, 1) * (hurried - even)
+        hurried = np.interp(
+            clock[0] + share * (clock[-1] - clock[0]), clock, int(start) + np.arange(len(clock))
+        )
+        row.position[at : at + length] = even + np.clip(tempo - 1, 0, 1) * rng.uniform(0.3, 1) * (
+            hurried - even
+        )
         row.gain[at : at + length] = gain * rng.uniform(0.7, 1.3)
         row.sounds += clip.sounds or ()
         row.known &= clip.sounds is not None
         return at + length
 
     def _background(self, rng: Generator, frames: int) -> np.ndarray:
-        clip = self._backgrounds[rng.integers(len(self._backgrounds))]
+        clip = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
         length = clip.end - clip.start
         return clip.start + (rng.uniform(0, length) + np.arange(frames) * rng.uniform(0.7, 1.4)) % length
 

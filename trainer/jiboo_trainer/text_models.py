@@ -18,7 +18,10 @@ FILES = {role: f"{role}.npz" for role in ("lexicon", "language_model", "guide_ta
 
 def read_text(recipe: Recipe, data: Path) -> list[tuple[Text, list[Row]]]:
     return [
-        (text, read_tables(data, text.files, "text", "roman", *["translation"] * bool(text.translation_weight)))
+        (
+            text,
+            read_tables(data, text.files, "text", "roman", *["translation"] * bool(text.translation_weight)),
+        )
         for text in recipe.text
     ]
 
@@ -44,5 +47,5 @@ def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], fol
 
 
 def open_decoder(recipe: Recipe, folder: Path) -> Decoder:
-    tables = (folder / FILES[role] for role in ("lexicon", "language_model", "guide_table"))
-    return Decoder(*tables, weights=recipe.weights)
+    lexicon, language_model, guide_table, _ = (folder / file for file in FILES.values())
+    return Decoder(lexicon, language_model, guide_table, recipe.weights)

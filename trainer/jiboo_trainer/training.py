@@ -1,19 +1,15 @@
 """Carrying out a recipe: the text models, then each stage of the acoustic model in turn."""
 
-from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from functools import cached_property
 from pathlib import Path
 
 import torch
 
 from jiboo.ctc.decoder import Decoder
-from jiboo.ctc.search import Weights
 from jiboo.hokkien import pronounce
-from jiboo.recogniser import SAMPLE_RATE
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
-from jiboo_trainer.labelling import phrases
+from jiboo_trainer.labelling import label
 from jiboo_trainer.loop import CHECKPOINT, fit, make_accelerator
 from jiboo_trainer.progress import Reporter
 from jiboo_trainer.recipe import Speech, Stage, TrainingError
@@ -23,8 +19,6 @@ from jiboo_trainer.splicing import SpeechSet, Splicer
 from jiboo_trainer.tables import find_files, read_tables
 from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
 
-_LONGEST_CLIP_S = 30  # Whisper's encoder has no positions beyond this
-
 
 class Training:
     def __init__(self, run: Run) -> None:
@@ -32,9 +26,10 @@ class Training:
         self._run, recipe, data = run, run.recipe, run.data
         self._text = read_text(recipe, data)
         self._rows = {
-            speech.name: read_tables(data, speech.files, "audio", *["roman"] * (speech.kind in ("words", "sentences")))
-            for speech in recipe.speech
-            if any(speech.name in stage.shares for stage in recipe.stage)
+            speech.name: read_tables(
+                data, speech.files, "audio", *["roman"] * (speech.kind in ("words", "sentences"))
+            )
+            for speech in recipe.used_speech
         }
         self._backgrounds = [path for source in recipe.background for path in find_files(data, source.files)]
         self._dev = DevSet(recipe, data)
@@ -56,9 +51,9 @@ class Training:
 
     @cached_property
     def _bank(self) -> SoundBank:
-        paths = [Path(row["audio"]) for rows in self._rows.values() for row in rows] + self._backgrounds
-        self._reporter.say(f"Reading {len(paths)} recordings")
-        return SoundBank(list(dict.fromkeys(paths)))
+        paths = [Path(row["audio"]) for rows in self._rows.values() for row in rows]
+        self._reporter.say(f"Reading {len(paths)} clips")
+        return SoundBank(list(dict.fromkeys(paths + self._backgrounds)))
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -76,11 +71,15 @@ class Training:
         if teacher and self._accelerator.mixed_precision == "bf16":
             teacher.to(torch.bfloat16)
         sets = [
-            SpeechSet(self._clips(speech, stage, teacher), share, speech.kind == "words", speech.kind == "foreign")
+            SpeechSet(
+                self._clips(speech, stage, teacher), share, speech.kind == "words", speech.kind == "foreign"
+            )
             for speech in run.recipe.speech
             if (share := stage.shares.get(speech.name))
         ]
-        batches = Splicer(bank, sets, [bank.clips[path] for path in self._backgrounds], stage.batch_seconds, seed)
+        batches = Splicer(
+            bank, sets, [bank.clips[path] for path in self._backgrounds], stage.batch_seconds, seed
+        )
         teacher = teacher if stage.imitation else None
         objective = CtcObjective(model, torch.from_numpy(bank.samples), teacher, stage.imitation)
 
@@ -102,20 +101,18 @@ class Training:
             return [bank.trimmed(clip) for clip in clips]
         if speech.kind == "unlabelled":
             assert teacher
-            audio = [bank.audio(clip) for clip in clips]
-            for row, samples in zip(rows, audio, strict=True):
-                if len(samples) >= _LONGEST_CLIP_S * SAMPLE_RATE:
-                    raise TrainingError(f"{row['audio']}: a clip may be {_LONGEST_CLIP_S} s long at most")
-            decoder = copy(self._decoder)  # a label is worth a wider search than a subtitle is
-            decoder.weights = Weights(paths=64.0, margin=17.0)
-            with ThreadPoolExecutor() as pool:
-                cut = pool.map(lambda *heard: list(phrases(*heard, decoder)), clips, teacher.listen(audio))
-                clips = [phrase for each in cut for phrase in each]
+            pieces = [piece for clip in clips for piece in bank.pieces(clip)]
+            with self._reporter.steps(f"labelling {speech.name}", 0, len(pieces)) as advance:
+                clips = label(pieces, bank, teacher, self._decoder, advance)
         else:
             labels = [pronounce(row["roman"]) or None for row in rows]
-            clips = [bank.trimmed(clip)._replace(sounds=sounds) for clip, sounds in zip(clips, labels, strict=True)]
+            clips = [
+                bank.trimmed(clip)._replace(sounds=sounds) for clip, sounds in zip(clips, labels, strict=True)
+            ]
         labelled = [clip for clip in clips if clip.sounds]
-        self._reporter.say(f"{stage.name}: {len(labelled)} of {len(clips)} clips of '{speech.name}' have usable labels")
+        self._reporter.say(
+            f"{stage.name}: {len(labelled)} of {len(clips)} clips of '{speech.name}' have usable labels"
+        )
         if not (usable := clips if stage.imitation else labelled):
             raise TrainingError(f"{speech.files}: no clip has a usable label")
         return usable
