@@ -231,6 +231,8 @@ def _widened(media: Media, sound: dict[int, Floats], chosen: Sequence[_Voice]) -
             other.power < _FAINT * kept[0].power or any(_has_speech_of(other, voice) for voice in kept)
             for other in (_Voice(Feed(track), channel) for channel in sound[track].T)
         )
-        centred = [voice.feed.channel for voice in kept] == [media.tracks[track - 1].centre]
-        feeds += [Feed(track)] if harmless or centred else sorted(voice.feed for voice in kept)
+        centre = media.tracks[track - 1].centre
+        if centre and sound[track][:, centre - 1].var() > _SILENT:  # the mix would be little but the centre
+            harmless = [voice.feed.channel for voice in kept] == [centre]
+        feeds += [Feed(track)] if harmless else sorted(voice.feed for voice in kept)
     return tuple(feeds)

@@ -81,6 +81,8 @@ def media(sounds, tmp_path, write_media, ffmpeg):
         ("host,guest", "1"),
         ("near-host,near-guest", "1"),
         ("host guest", "1+2"),
+        ("host,silence,guest,silence,silence,silence", "1:1+1:3"),
+        ("music,effects,hokkien,silence,music,effects", "1"),
         ("tone music", "2"),
         ("silence silence", "1"),
     ],
