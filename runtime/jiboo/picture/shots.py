@@ -1,6 +1,7 @@
 """Shot changes. Decoding all of an HD programme would cost more than recognising its speech, so the
 encoder's own work says where to look: a new shot begins with a keyframe or with a very large packet."""
 
+import math
 from bisect import bisect_left
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -19,6 +20,8 @@ Wanted = Callable[[float, float], bool]
 
 _MOST_BYTES, _MOST_PACKETS = 2**26, 10_000  # held from one keyframe on
 _CHEAP_PIXELS = 20e6  # a group this small is decoded, not guessed at
+_FIRST_PIXELS = 1e9  # that may be decoded in any video: twenty seconds of 1080p
+_PIXELS_PER_MS = 2000  # more, as it goes: one frame of 1080p in a second
 _LONG_GROUP = 60  # frames; broadcast encoders vary their short groups for other reasons than cuts
 _SPIKE = 1.6  # times the neighbouring packets of its kind
 _LEAST_SPIKE = 0.35  # of the keyframe's size
@@ -30,8 +33,13 @@ _STANDS_OUT = 2
 _NEARLY = 0.7
 
 
-def shot_changes(path: Path, near_ms: Iterable[int] | None = None, reach_ms: int = 500) -> Iterator[int]:
-    """The time of each new shot's first frame, in order: all, or those within reach of one of `near_ms`."""
+def shot_changes(
+    path: Path, near_ms: Iterable[int] | None = None, reach_ms: int = 500, *, thorough: bool = False
+) -> Iterator[int]:
+    """The time of each new shot's first frame, in order: all, or those within reach of one of `near_ms`.
+
+    Unless `thorough`, a long HD video may lose cuts that lie far from a keyframe, to bound the cost.
+    """
     edges = None if near_ms is None else sorted(near_ms)
     if edges == []:
         return
@@ -46,9 +54,12 @@ def shot_changes(path: Path, near_ms: Iterable[int] | None = None, reach_ms: int
         if (stream := picture_track(container)) is None:
             return
         packets = timed_packets(container, stream)
-        search = _among_keyframes if stream.codec_context.codec.intra_only else _in_groups
+        if stream.codec_context.codec.intra_only:
+            found = _among_keyframes(stream, packets, wanted)
+        else:
+            found = _in_groups(stream, packets, wanted, math.inf if thorough else _FIRST_PIXELS)
         last_ms = 0
-        for cut_ms in search(stream, packets, wanted):
+        for cut_ms in found:
             if cut_ms > last_ms and wanted(cut_ms, cut_ms):
                 yield (last_ms := cut_ms)
 
@@ -69,7 +80,9 @@ def _groups(packets: Iterable[Packet]) -> Iterator[list[Packet]]:
         yield group
 
 
-def _in_groups(stream: av.VideoStream, packets: Iterable[Packet], wanted: Wanted) -> Iterator[int]:
+def _in_groups(
+    stream: av.VideoStream, packets: Iterable[Packet], wanted: Wanted, budget: float
+) -> Iterator[int]:
     stream.thread_type = "AUTO"
     stream.codec_context.options = {"skip_loop_filter": "all"}
     lengths: deque[int] = deque(maxlen=4)
@@ -90,7 +103,14 @@ def _in_groups(stream: av.VideoStream, packets: Iterable[Packet], wanted: Wanted
                 suspects.append((last_ms, key_ms))
         lengths.append(len(group))
         longest = max(longest, len(group))
-        if suspects := [span for span in suspects if wanted(*span)]:
+        costs = {
+            span: pixels(stream) * sum(_time(packet) <= span[1] for packet in group)
+            for span in suspects
+            if wanted(*span)
+        }
+        affordable = budget + _PIXELS_PER_MS * last_ms
+        if suspects := [span for span, cost in costs.items() if cost <= affordable]:
+            budget -= costs[suspects[-1]]
             yield from (cut for cut in _verified(stream, group + following, suspects) if cut > first_ms)
         if trusted:
             keys = [_thumbnail(frame) for frame in decoded(stream, [group[0], following[0]])]

@@ -49,5 +49,13 @@ def test_a_flash_a_fast_pan_and_a_fade_are_no_cuts(tmp_path, write_video, scener
     )
 
 
+def test_decoding_is_bounded_unless_thorough(tmp_path, write_video, film, monkeypatch):
+    monkeypatch.setattr("jiboo.picture.shots._FIRST_PIXELS", 50 * 320 * 180)
+    monkeypatch.setattr("jiboo.picture.shots._PIXELS_PER_MS", 0)
+    path = write_video(tmp_path / "a.mp4", film, TIMES_S, options={"g": "300", "sc_threshold": "0"})
+    assert list(shot_changes(path)) == CUTS_MS[:1]
+    assert list(shot_changes(path, thorough=True)) == CUTS_MS
+
+
 def test_sound_alone_has_no_cuts(tmp_path, make_video):
     assert list(shot_changes(make_video(tmp_path / "a.wav"))) == []
