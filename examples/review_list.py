@@ -9,7 +9,9 @@ import jiboo
 
 
 def show(progress: jiboo.Progress) -> None:
-    print(f"{progress.source.name}: {progress.stage}, {progress.done_ms // 1000} s", end="\r", file=sys.stderr)
+    print(
+        f"{progress.source.name}: {progress.stage}, {progress.done_ms // 1000} s", end="\r", file=sys.stderr
+    )
 
 
 for result in jiboo.subtitle(sys.argv[1:], on_progress=show):

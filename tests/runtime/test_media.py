@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from jiboo.errors import MediaError
+from jiboo.feeds import parse
 from jiboo.media import Media
 
 
@@ -103,6 +104,19 @@ def test_the_frame_rate_is_an_exact_fraction(tmp_path, write_media, stated, exac
     path = write_media(tmp_path / "a.mov", beeps(), picture_s=2, frame_rate=stated)
     rate = Media.open(path).frame_rate
     assert type(rate) is Fraction and rate == Fraction(exact)
+
+
+def test_a_variable_frame_rate_is_no_rate_but_keeps_its_timecode(tmp_path, write_media, ffmpeg):
+    steady = write_media(tmp_path / "a.mov", beeps(), picture_s=8)
+    thinned = "-vf select=lt(t\\,2)+not(mod(n\\,5)) -fps_mode vfr -timecode 01:00:00:00"
+    media = Media.open(ffmpeg(thinned, tmp_path / "b.mov", steady))
+    assert (media.has_picture, media.frame_rate, str(media.timecode)) == (True, None, "01:00:00:00")
+
+
+@pytest.mark.parametrize(("named", "cause"), [("2", "no audio track 2; it has 1"), ("right", "no channel 2")])
+def test_a_track_that_is_not_there_is_refused(tmp_path, write_media, named, cause):
+    with pytest.raises(MediaError, match=cause):
+        Media.open(write_media(tmp_path / "a.wav", beeps())).using(parse(named))
 
 
 @pytest.mark.skipif(os.name == "nt", reason="Windows has no such names")
