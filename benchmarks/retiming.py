@@ -23,7 +23,7 @@ from jiboo.media import Media
 from jiboo.pack import STARTER, Pack
 from jiboo.recogniser import Floats, GuideCue, Hypothesis, Recogniser, Span
 from jiboo.retiming import WrongGuideError, retime
-from jiboo.speech import SpeechDetector, _batches
+from jiboo.speech import SpeechDetector
 
 TOLERANCE_MS = 300
 HOUR_MS = 3_600_000
@@ -116,7 +116,7 @@ class Episode:
 
     def __init__(self, video: Path, detector: SpeechDetector, recogniser: Recogniser) -> None:
         started = time.process_time()
-        self._pieces = list(detector._listen(_batches(Media.open(video).audio())))
+        self._pieces = list(detector.listen(Media.open(video).audio()))
         self.pass_s = time.process_time() - started
         self._recogniser, self._heard = recogniser, dict[tuple[int, int], list[Hypothesis]]()
         self._passes, self._lengths_ms = 0, list[int]()

@@ -8,7 +8,8 @@ import av.stream
 import numpy as np
 from av.container import InputContainer
 
-from jiboo.media import _JOINABLE, Media, Resampler, _container, _seconds
+from jiboo.container import JOINABLE, open_container, tick_seconds
+from jiboo.media import Media, Resampler
 from jiboo.recogniser import SAMPLE_RATE, Floats
 
 EXCERPT_S = 4
@@ -22,7 +23,7 @@ Excerpt = dict[int, Floats]
 def excerpts(media: Media, count: int) -> Iterator[Excerpt]:
     """At most `count`. A file no longer than they are together is read from end to end."""
     duration_s = (media.duration_ms or 0) / 1000
-    with _container(media.path) as container:
+    with open_container(media.path) as container:
         numbers = {
             stream.index: number
             for number, stream in enumerate(container.streams.audio, 1)
@@ -45,12 +46,12 @@ def excerpts(media: Media, count: int) -> Iterator[Excerpt]:
 
 def _seek(container: InputContainer, index: int, share: float, duration_s: float) -> float | None:
     """The timestamp sought, if timestamps are to be trusted."""
-    if container.format.name in _JOINABLE:  # their clocks may wrap or start again
+    if container.format.name in JOINABLE:  # their clocks may wrap or start again
         container.seek(int((container.size or 0) * share), unsupported_byte_offset=True)
         return None
     start_s = (container.start_time or 0) / av.time_base + share * (duration_s - EXCERPT_S)
     stream = container.streams[index]
-    container.seek(int(start_s / (_seconds(1, stream) or 1)), stream=stream)
+    container.seek(int(start_s / (tick_seconds(1, stream) or 1)), stream=stream)
     return start_s
 
 
@@ -60,7 +61,7 @@ def _read(
     gathered: dict[int, _Gathered] = {}
     streams = [stream for stream in container.streams.audio if stream.index in numbers]
     for _, packet in zip(range(_MOST_PACKETS), container.demux(streams), strict=False):
-        if (time_s := _seconds(packet.pts, packet.stream)) is None:
+        if (time_s := tick_seconds(packet.pts, packet.stream)) is None:
             if packet.size:
                 continue
             break

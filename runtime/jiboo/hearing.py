@@ -13,7 +13,7 @@ from typing import IO
 import numpy as np
 
 from jiboo.recogniser import Floats, Span
-from jiboo.speech import BATCH, SpeechDetector, _batches, find_spans
+from jiboo.speech import BATCH, SpeechDetector, batches, find_spans
 
 Decode = Callable[[], Generator[Floats, None, None]]
 
@@ -41,7 +41,7 @@ class Hearing:
         with suppress(OSError):
             self._spool = TemporaryFile(buffering=0)  # noqa: SIM115
         with closing(self._decode()) as audio, closing(_ahead(audio)) as decoded:
-            for batch, speech in self._detector()._listen(_batches(follow(decoded))):
+            for batch, speech in self._detector().listen(follow(decoded)):
                 self._speech.append(speech)
                 self._keep(batch)
                 yield batch, speech
@@ -56,7 +56,7 @@ class Hearing:
                 yield np.frombuffer(batch, np.float32)
         else:
             with closing(self._decode()) as audio:
-                yield from _batches(audio)
+                yield from batches(audio)
 
     def spans(self, audio: Iterable[Floats]) -> Iterator[Span]:
         """What the detector would find in `self.audio()`, once that has been listened to."""

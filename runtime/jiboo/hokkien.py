@@ -177,7 +177,7 @@ def to_poj(roman: str) -> str:
 def _in_poj(word: regex.Match[str]) -> str:
     letters = word[0]
     syllable = parse_syllable(letters)
-    if syllable is None or not (letters.islower() or letters.istitle()):  # capitals are an abbreviation
+    if syllable is None or letters[1:] != letters[1:].lower():  # capitals are an abbreviation
         return letters
     initial, final = syllable.initial.replace("ts", "ch"), syllable.final
     for poj, tailo in _POJ.items():

@@ -1,6 +1,5 @@
 """From the files, folders and wildcards that a user names to a list of jobs."""
 
-import glob
 import os
 import re
 from collections import defaultdict
@@ -9,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jiboo.errors import JibooError, MediaError
+from jiboo.listing import matches, natural
 from jiboo.video import is_output
 
 _MEDIA = """
@@ -54,17 +54,7 @@ def _real(path: Path) -> Path:
 
 
 def _expand(path: Path) -> list[Path]:
-    """Windows shells leave wildcards to the program. Brackets are common in names, so they are not wild."""
-    if os.path.lexists(path) or not re.search(r"[*?]", str(path)):
-        return [path]
-    pattern = str(path.expanduser()).replace("[", "[[]")
-    matches = sorted(map(Path, glob.glob(pattern, recursive=True)), key=_natural)  # noqa: PTH207
-    return [match for match in matches if match.is_dir() or _is_media(match)] or [path]
-
-
-def _natural(path: Path) -> list[str | int]:
-    """Episode 2 comes before episode 10."""
-    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", str(path)))]
+    return [match for match in matches(path) or () if match.is_dir() or _is_media(match)] or [path]
 
 
 def _is_media(path: Path) -> bool:
@@ -112,7 +102,7 @@ def _unusable(path: Path, missing: str) -> str | None:
 def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
     seen.add(_real(folder))
     try:
-        for path in sorted(folder.iterdir(), key=_natural):
+        for path in sorted(folder.iterdir(), key=natural):
             if not path.is_dir():
                 if _is_media(path):
                     yield path, _unusable(path, "is a broken link")

@@ -122,13 +122,13 @@ def _as_made(path: Path) -> _Setting:
 
 
 def _with_picture(setting: _Setting, video: Path) -> _Setting:
-    from jiboo.media import _container, _picture, _steady_rate, _timecode
+    from jiboo.container import open_container, picture_stream, start_timecode, steady_rate
     from jiboo.picture.shots import shot_changes
 
-    with _container(video) as container:
-        if (picture := _picture(container)) is None:
+    with open_container(video) as container:
+        if (picture := picture_stream(container)) is None:
             raise MediaError(f"{video}: has no picture")
-        rate, start = _steady_rate(picture), _timecode(container, picture)
+        rate, start = steady_rate(picture), start_timecode(container, picture)
     cuts_ms = tuple(shot_changes(video))
     return replace(
         setting, frame_rate=rate, timecode=start or (Timecode(0, rate) if rate else None), cuts_ms=cuts_ms

@@ -1,8 +1,7 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
-import re
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from pathlib import Path
@@ -13,25 +12,25 @@ import av.stream
 import numpy as np
 from av.container import InputContainer
 
-from jiboo.clock import TOLERANCE_S, ClockError, PictureClock, Piece, place
+from jiboo.clock import TOLERANCE_S, PictureClock, Piece, place
+from jiboo.container import (
+    JOINABLE,
+    open_container,
+    picture_stream,
+    start_timecode,
+    steady_rate,
+    tick_seconds,
+)
 from jiboo.downmix import Downmix, summed
 from jiboo.errors import MediaError
 from jiboo.feeds import Feed
 from jiboo.recogniser import SAMPLE_RATE, Floats
-from jiboo.timecode import NTSC_RATES, Timecode
+from jiboo.timecode import Timecode
 
-# FFmpeg chooses a reader by content, and some (hls, dash, concat, image2) open whatever a file names.
-_SELF_CONTAINED = (
-    "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gxf,loas,matroska,mov,mp3,mpeg,mpegts,"
-    "mxf,nut,ogg,rm,truehd,tta,w64,wav,wtv,wv"
-)
 # These record their length. For the others FFmpeg estimates it, so a shortfall proves nothing.
 _LENGTH_RECORDED = frozenset({"avi", "flac", "flv", "matroska", "mov", "mxf"})
-_JOINABLE = frozenset({"mpeg", "mpegts"})  # a camera's or a recorder's parts are simply concatenated
 _SHORTFALL_S = 1
 _PIECE_S = 2
-_MOST_FRAMES_PER_S = 120
-_STEADY = 0.02  # a camera's clock wanders, and an odd frame is dropped
 _ASIDE = av.stream.Disposition.comment | av.stream.Disposition.visual_impaired
 
 
@@ -59,17 +58,17 @@ class Media:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        with _container(path) as container:
+        with open_container(path) as container:
             streams = container.streams.audio
             if not streams:
                 raise MediaError(f"{path}: has no audio track")
             best = container.streams.best("audio")
-            picture = _picture(container)
+            picture = picture_stream(container)
             return cls(
                 path,
                 container.duration * 1000 // av.time_base if container.duration else None,
-                None if picture is None else _steady_rate(picture),
-                None if picture is None else _timecode(container, picture),
+                None if picture is None else steady_rate(picture),
+                None if picture is None else start_timecode(container, picture),
                 picture is not None,
                 bool(container.streams.subtitles),
                 tuple(map(_track, streams)),
@@ -90,15 +89,15 @@ class Media:
             yield from summed([stack.enter_context(closing(self._feed(feed))) for feed in self.feeds])
 
     def _feed(self, feed: Feed) -> Generator[Floats, None, None]:
-        with _container(self.path) as container:
+        with open_container(self.path) as container:
             stream = container.streams.audio[feed.track - 1]
             if stream.codec_context is None:
                 raise MediaError(f"{self.path}: its audio is in a codec that Jiboo cannot decode")
-            picture = _picture(container)
+            picture = picture_stream(container)
             if picture is None and len(container.streams.audio) > 1:  # all tracks then share one clock
                 origin_s: float | None = (container.start_time or 0) / av.time_base
             else:
-                origin_s = None if picture is None else _seconds(picture.start_time, picture)
+                origin_s = None if picture is None else tick_seconds(picture.start_time, picture)
             clock = None if origin_s is None else PictureClock(origin_s)
             yield from place(_pieces(self._frames(container, stream, clock), feed.channel), clock)
 
@@ -119,14 +118,14 @@ class Media:
         if damaged >= sound:
             cause = "its audio is damaged or encrypted" if damaged else "its audio track is empty"
             raise MediaError(f"{self.path}: {cause}")
-        self._check_length(container, stream, _seconds(reached, stream) or 0)
+        self._check_length(container, stream, tick_seconds(reached, stream) or 0)
 
     def _check_length(self, container: InputContainer, stream: av.AudioStream, reached_s: float) -> None:
         kind = container.format.name.split(",")[0]
-        stated_s = _seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
+        stated_s = tick_seconds(stream.duration, stream) or (container.duration or 0) / av.time_base
         # FFmpeg scales an AVI's durations to the file's size.
-        if kind == "avi" and (picture := _picture(container)):
-            stated_s = _seconds(picture.frames, picture) or 0
+        if kind == "avi" and (picture := picture_stream(container)):
+            stated_s = tick_seconds(picture.frames, picture) or 0
         if kind not in _LENGTH_RECORDED or reached_s > stated_s - _SHORTFALL_S:
             return
         # Only MP4 and MOV state each track's own length. Elsewhere sound may just end before the picture.
@@ -134,32 +133,11 @@ class Media:
             raise MediaError(f"{self.path}: is truncated: it ends after {reached_s:.0f} of {stated_s:.0f} s")
 
 
-@contextmanager
-def _container(path: Path) -> Iterator[InputContainer]:
-    options: dict[str, Any] = {"container_options": {"format_whitelist": _SELF_CONTAINED}}
-    if int(av.__version__.split(".")[0]) < 19:
-        options["metadata_errors"] = "replace"  # titles in Big5 are common
-    try:
-        if not path.stat().st_size:
-            raise MediaError(f"{path}: is empty")
-        try:
-            # Without "file:", a name with a colon would be read as an address.
-            container = av.open(f"file:{path.absolute()}", "r", **options)
-        except (ValueError, EOFError) as error:
-            raise MediaError(f"{path}: is truncated, damaged, or not a video or audio file") from error
-        with container:
-            yield container
-    except (av.FFmpegError, OSError) as error:
-        raise MediaError(f"{path}: cannot be read ({error.strerror})") from error
-    except ClockError as error:
-        raise MediaError(f"{path}: {error}") from error
-
-
 def _packets(
     container: InputContainer, audio: av.AudioStream, clock: PictureClock | None
 ) -> Iterator["av.Packet[Any]"]:
     """The audio's packets. The picture's are read only where its clock may start again, and never decoded."""
-    picture = _picture(container) if clock and container.format.name in _JOINABLE else None
+    picture = picture_stream(container) if clock and container.format.name in JOINABLE else None
     wanted = [audio] if picture is None else [audio, picture]
     if hasattr(av.stream, "Discard"):  # the picture is most of a file; PyAV 15 cannot skip it
         for stream in container.streams:
@@ -171,13 +149,8 @@ def _packets(
             if not packet.size and packet.pts is None:
                 return  # the end; PyAV would go on to trip over tracks that began in mid-file
         elif clock and packet.dts is not None:
-            tick_s = _seconds(1, packet.stream) or 0
+            tick_s = tick_seconds(1, packet.stream) or 0
             clock.tick(packet.dts * tick_s, (packet.dts + (packet.duration or 0)) * tick_s)
-
-
-def _seconds(ticks: int | None, stream: av.stream.Stream) -> float | None:
-    base = stream.time_base
-    return None if ticks is None or not base else ticks * base.numerator / base.denominator
 
 
 def _end(packet: "av.Packet[Any]") -> int:
@@ -185,46 +158,8 @@ def _end(packet: "av.Packet[Any]") -> int:
 
 
 def _last_packet_s(path: Path) -> float:
-    with _container(path) as container:
-        return max(_seconds(_end(packet), packet.stream) or 0 for packet in container.demux())
-
-
-def _picture(container: InputContainer) -> av.VideoStream | None:
-    """The first video track that is not cover art, which has no frame rate of its own."""
-    for stream in container.streams.video:
-        if stream.average_rate or _frame_rate(stream):
-            return stream
-    return None
-
-
-def _frame_rate(stream: av.VideoStream) -> Fraction | None:
-    for stated in (stream.guessed_rate, stream.average_rate):
-        if stated and 0 < (rate := Fraction(stated.numerator, stated.denominator)) <= _MOST_FRAMES_PER_S:
-            # Some files round 30000/1001 to 29.97 and 24000/1001 to 23.98.
-            return next((ntsc for ntsc in NTSC_RATES if abs(rate / ntsc - 1) < 0.0002), rate)
-    return None
-
-
-def _steady_rate(stream: av.VideoStream) -> Fraction | None:
-    """None if it varies: such frames lie on no grid to which cues could be snapped."""
-    rate, average = _frame_rate(stream), stream.average_rate
-    if not (rate and average):
-        return rate
-    mean = average.numerator / average.denominator
-    for steady in (rate, rate / 2):  # an interlaced picture may state its rate of fields
-        if abs(mean / steady - 1) < _STEADY:
-            return steady
-    return rate if abs(mean / rate / 2 - 1) < _STEADY else None
-
-
-def _timecode(container: InputContainer, picture: av.VideoStream) -> Timecode | None:
-    """MOV and MP4 keep it in a track of its own, MXF and AVI in the header, and Matroska in a tag."""
-    rate = _steady_rate(picture) or _frame_rate(picture)
-    for tags in (picture.metadata, container.metadata, *(each.metadata for each in container.streams.data)):
-        if rate and (label := tags.get("timecode") or tags.get("TIMECODE")):
-            with suppress(ValueError):  # a label that this rate lacks; the file still has speech
-                return Timecode.parse(re.sub(r"\b\d$", r"0\g<0>", label), rate)  # at ten frames or fewer
-    return None
+    with open_container(path) as container:
+        return max(tick_seconds(_end(packet), packet.stream) or 0 for packet in container.demux())
 
 
 def _track(stream: av.AudioStream) -> Track:

@@ -33,13 +33,13 @@ class SpeechDetector:
 
     def spans(self, audio: Iterable[Floats]) -> Iterator[Span]:
         """Spans in order and without overlap. They do not depend on how `audio` is divided into blocks."""
-        return find_spans(self._listen(_batches(audio)))
+        return find_spans(self.listen(audio))
 
-    def _listen(self, batches: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
-        """Each batch with the probability of speech in each of its windows."""
+    def listen(self, audio: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
+        """The audio in batches, each with the probability of speech in each of its windows."""
         hidden = cell = fresh = np.zeros((1, 1, 128), np.float32)
         context, peak_db = np.zeros(CONTEXT, np.float32), FLOOR_DB
-        for batch in batches:
+        for batch in batches(audio):
             padded = np.concatenate([context, batch, np.zeros(-len(batch) % WINDOW, np.float32)])
             windows, peak_db = _level(sliding_window_view(padded, CONTEXT + WINDOW)[::WINDOW], peak_db)
             speech, hidden, cell = self._session.run(None, {"input": windows, "h": hidden, "c": cell})
@@ -50,7 +50,7 @@ class SpeechDetector:
             yield batch, speech
 
 
-def _batches(audio: Iterable[Floats]) -> Iterator[Floats]:
+def batches(audio: Iterable[Floats]) -> Iterator[Floats]:
     batch, filled = np.empty(BATCH, np.float32), 0
     for block in audio:
         while len(block):

@@ -9,10 +9,10 @@ import av.stream
 import regex
 from av.container import InputContainer
 
+from jiboo.container import open_container, picture_stream, tick_seconds
 from jiboo.errors import GuideError
 from jiboo.guide import LARGEST_BYTES, UnsuitableGuideError, read_cues
 from jiboo.language import unlike_mandarin
-from jiboo.media import _container, _picture, _seconds
 from jiboo.picture.frames import keep_only
 from jiboo.picture.script import is_simplified
 from jiboo.recogniser import GuideCue
@@ -52,7 +52,7 @@ def track_guide(path: Path) -> tuple[TrackGuide | None, list[GuideError]]:
             f"{path}, subtitle track {number}: {cause}, so it is no guide"
         )
 
-    with _container(path) as container:
+    with open_container(path) as container:
         streams = {}
         for number, stream in enumerate(container.streams.subtitles, 1):
             if cause := _unfit_by_header(stream):
@@ -111,16 +111,16 @@ def _events(
     container: InputContainer, streams: Sequence[av.stream.Stream], path: Path
 ) -> dict[int, list[_Event]]:
     """By the stream's index, on the picture's clock. All tracks are read in one pass over the file."""
-    first = _picture(container) or container.streams.best("audio")
-    origin_s = (_seconds(first.start_time, first) or 0) if first else 0
+    first = picture_stream(container) or container.streams.best("audio")
+    origin_s = (tick_seconds(first.start_time, first) or 0) if first else 0
     keep_only(container, streams)
     events: dict[int, list[_Event]] = {stream.index: [] for stream in streams}
     size = 0
     for packet in container.demux(list(streams)):
-        if packet.size and (start_s := _seconds(packet.pts, packet.stream)) is not None:
+        if packet.size and (start_s := tick_seconds(packet.pts, packet.stream)) is not None:
             if (size := size + packet.size) > LARGEST_BYTES:
                 raise GuideError(f"{path}: its subtitle tracks are over {LARGEST_BYTES >> 20} MB, too large")
-            duration_ms = round((_seconds(packet.duration, packet.stream) or 0) * 1000)
+            duration_ms = round((tick_seconds(packet.duration, packet.stream) or 0) * 1000)
             start_ms = round((start_s - origin_s) * 1000)
             events[packet.stream.index].append(_Event(start_ms, duration_ms, bytes(packet)))
     return events

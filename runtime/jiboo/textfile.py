@@ -23,7 +23,7 @@ class TextFile(NamedTuple):
 
 def decode(data: bytes) -> str:
     """Raises UnicodeError or LookupError for what is not text."""
-    encoding = chardet.detect(data, compat_names=False)["encoding"] or "utf-8"
+    encoding = chardet.detect(data, compat_names=False, max_bytes=len(data) + 1)["encoding"] or "utf-8"
     text = data.decode(_CODECS.get(encoding, encoding))
     # Files joined end to end have a byte order mark in the middle.
     return "\n".join(text.replace("\ufeff", "").replace("\r\r\n", "\n").splitlines()).rstrip("\0\x1a \n")

@@ -2,7 +2,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jiboo.hokkien import FINALS, INITIALS, Joint, Syllable, join_roman, parse_roman, parse_syllable, pronounce
+from jiboo.hokkien import (
+    FINALS,
+    INITIALS,
+    Joint,
+    Syllable,
+    join_roman,
+    parse_roman,
+    parse_syllable,
+    pronounce,
+    to_poj,
+)
 
 
 @pytest.mark.parametrize(
@@ -20,14 +30,22 @@ def test_a_syllable_survives_being_written_and_read(initial, final, data):
     assert syllable.in_sandhi().tones != syllable.alone().tones
 
 
-@pytest.mark.parametrize(("poj", "tailo"), [("chhiūⁿ", "tshiūnn"), ("ō͘", "ōo"), ("oē", "uē"), ("sèng", "sìng")])
+@pytest.mark.parametrize(
+    ("poj", "tailo"), [("chhiūⁿ", "tshiūnn"), ("ō͘", "ōo"), ("oē", "uē"), ("sèng", "sìng")]
+)
 def test_poj_reads_as_tailo(poj, tailo):
     assert parse_roman(poj)[0].syllable.marked == tailo
 
 
 def test_joints_and_neutral_tones():
     written = parse_roman("I tsáu--tshut-khì, hó")
-    assert [each.joint for each in written] == [Joint.CLAUSE, Joint.WORD, Joint.NEUTRAL, Joint.HYPHEN, Joint.CLAUSE]
+    assert [each.joint for each in written] == [
+        Joint.CLAUSE,
+        Joint.WORD,
+        Joint.NEUTRAL,
+        Joint.HYPHEN,
+        Joint.CLAUSE,
+    ]
     assert [each.neutral for each in written] == [False, False, True, True, False]
 
 
@@ -56,3 +74,7 @@ def test_a_loan_word_has_no_pronunciation():
 
 def test_particles_join_the_word_before():
     assert join_roman(["ài-khùn", "--ah", "lí"]) == "Ài-khùn--ah lí"
+
+
+def test_a_capital_with_a_combining_mark_becomes_poj_too():
+    assert to_poj("Tsia̍h--ah, TSA") == "Chia̍h--ah, TSA"

@@ -1,5 +1,4 @@
 from jiboo.ctc.lexicon import Lexicon, Spelt
-from jiboo.recogniser import Character, Spelt
 from jiboo.recogniser import Character
 from jiboo_trainer.lexicon import Vocabulary, clauses, write_lexicon
 from jiboo_trainer.recipe import Text

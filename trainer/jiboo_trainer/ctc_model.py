@@ -71,7 +71,8 @@ class CtcModel(nn.Module):
 
     @classmethod
     def from_whisper(cls, base: str, layers: int | None, merge_after: int | None) -> Self:
-        logging.set_verbosity(logging.ERROR)  # it would list the decoder's weights as unused
+        # It would list the decoder's weights as unused.
+        logging.set_verbosity_error()  # type: ignore[no-untyped-call]
         logging.disable_progress_bar()  # type: ignore[no-untyped-call]
         try:
             config = WhisperConfig.from_pretrained(base)

@@ -51,7 +51,7 @@ class Text(Source):
     # A dictionary decides which readings a character has, and other text is held to them.
     dictionary: bool = False
     running: bool = True  # sentences, not a list of words
-    weight: float = Field(1, gt=0)  # in the language model
+    weight: float = Field(0, ge=0)  # of a language model of its own, beside 1 for that of all text
     translation_weight: float = Field(0, ge=0)  # of each line, in the guide table and the translator
 
 
@@ -84,8 +84,8 @@ class Recipe(_Section):
     seed: int = Field(0, ge=0)
     notes: str = ""  # for the model card
     dev: str
-    ngram_order: int = Field(4, ge=2, le=8)
-    ngrams: int = Field(600_000, gt=0)
+    ngram_order: int = Field(5, ge=2, le=8)
+    ngrams: int = Field(700_000, gt=0)
     decoding: dict[str, float] = {}
     speech: list[Speech]
     background: list[Source] = []

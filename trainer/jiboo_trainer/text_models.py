@@ -33,8 +33,10 @@ def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], fol
             raise TrainingError(f"{text.files}: no row has one Tâi-lô syllable for each Han character")
     write_lexicon(vocabulary, folder / FILES["lexicon"])
 
-    tokens = [(map(vocabulary.tokens, clauses), text.weight) for text, clauses in vocabulary.corpora]
-    model = estimate(tokens, len(vocabulary.character), recipe.ngram_order, recipe.ngrams)
+    tokens = [[tuple(vocabulary.tokens(clause)) for clause in clauses] for _, clauses in vocabulary.corpora]
+    pooled = list(dict.fromkeys(clause for clauses in tokens for clause in clauses))
+    own = [(clauses, text.weight) for (text, _), clauses in zip(corpora, tokens, strict=True) if text.weight]
+    model = estimate([(pooled, 1), *own], len(vocabulary.character), recipe.ngram_order, recipe.ngrams)
     np.savez_compressed(folder / FILES["language_model"], allow_pickle=False, **ngram.to_arrays(model))
 
     parallel = [

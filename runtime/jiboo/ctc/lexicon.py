@@ -80,8 +80,8 @@ class Lexicon:
             start = terms[end][0] if end in terms else end - 1
             choices = [(best[start][0] + (_TERM_SCORE if end in terms else _UNKNOWN_SCORE), start, False)]
             for start in range(max(end - LONGEST_WORD, 0), end):
-                if (word := self._words.get(tokens[start:end])) is not None:
-                    plain, neutral = self._word_scores[word, :, int(end == len(tokens))].tolist()
+                if (row := self._words.get(tokens[start:end])) is not None:
+                    plain, neutral = self._word_scores[row, :, int(end == len(tokens))].tolist()
                     is_neutral = start > 0 and neutral > plain
                     choices.append((best[start][0] + (neutral if is_neutral else plain), start, is_neutral))
             best.append((-math.inf, 0, False) if end in inside else max(choices))

@@ -24,15 +24,15 @@ _TERM_SOUND = -7.0  # the least log probability of any syllable of a term, so th
 class Weights(NamedTuple):
     """What a pack may tune. Scores are natural logarithms, beside the units' own at weight 1."""
 
-    paths: float = 32.0
+    paths: float = 48.0
     margin: float = 14.0  # paths this far behind the best are dropped
-    language: float = 1.0
-    tone: float = 0.6
-    syllable: float = 4.0  # a reward that offsets the language model's cost
-    run_on: float = 1.0  # the cost of a clause that goes on across a pause
-    guide: float = 1.0
+    language: float = 1.2
+    tone: float = 0.5
+    syllable: float = 6.0  # a reward that offsets the language model's cost
+    run_on: float = 2.0  # the cost of a clause that goes on across a pause
+    guide: float = 1.2
     guide_floor: float = 0.15  # the odds left to a character that the guide does not account for
-    guide_spread: float = 0.3  # how far, as a share of the line, a clue's pull reaches
+    guide_spread: float = 0.2  # how far, as a share of the line, a clue's pull reaches
 
 
 class Language(NamedTuple):
@@ -86,7 +86,9 @@ class _Room(NamedTuple):
 
 
 # Nothing here allocates, so reference counts are left out, as are the wrappers that Python would call.
-_inner = njit(cache=True, nogil=True, _nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+_BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+_INNER: dict[str, Any] = {**_BARE, "no_cpython_wrapper": True}
+_inner = njit(cache=True, nogil=True, **_INNER)
 
 
 @_inner
@@ -265,7 +267,7 @@ def _end_syllables(
     return count
 
 
-@njit(cache=True, nogil=True, _nrt=False, no_cfunc_wrapper=True)
+@njit(cache=True, nogil=True, **_BARE)
 def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
 ) -> int:

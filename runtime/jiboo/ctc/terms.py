@@ -66,7 +66,7 @@ class Terms:
 
     def spelling(self, entry: int) -> tuple[str, int, str]:
         """The text, the lexicon's token and the Tâi-lô of one of `entries`."""
-        if (token := self.entries.token[entry]) < 0:
+        if (token := int(self.entries.token[entry])) < 0:
             return self._spelling[-1 - token]
         character = self._lexicon.characters[self.entries.character[entry]]
         return character, *self._lexicon.spelling(self._unmerged[entry])

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 MARKUP = re.compile(r"\\(?P<literal>[{}])|(?P<line>\\N)|(?P<space>\\[hn])|\{[^{}]*\}")
 LINE_BREAK, PRECISION_MS = r"\N", 10
 
-_ESCAPES = str.maketrans({"{": r"\{", "}": r"\}", "\\": "\\" + JOINER})
+ESCAPES = str.maketrans({"{": r"\{", "}": r"\}", "\\": "\\" + JOINER})
 _STYLE_FIELDS = (
     "Name, Fontname, Fontsize, PrimaryColour, SecondaryColour, OutlineColour, BackColour, Bold, Italic, "
     "Underline, StrikeOut, ScaleX, ScaleY, Spacing, Angle, BorderStyle, Outline, Shadow, Alignment, "
@@ -77,7 +77,7 @@ def _event(caption: Caption) -> str:
     first = current = caption.lines[0].kind
     lines = []
     for kind, text in caption.lines:
-        lines.append((f"{{\\r{kind.title()}}}" if kind != current else "") + text.translate(_ESCAPES))
+        lines.append((f"{{\\r{kind.title()}}}" if kind != current else "") + text.translate(ESCAPES))
         current = kind
     times = retimed("", None, caption.start_ms, caption.end_ms)
     return f"Dialogue: 0,{times},{first.title()},,0,0,0,,{LINE_BREAK.join(lines)}"

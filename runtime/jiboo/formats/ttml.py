@@ -94,7 +94,7 @@ class Reader:
             )
             ticks = int(attributes["tickRate"]) if "tickRate" in attributes else None
             tick_ms = Fraction(1000) / (ticks or (self._rate if "frameRate" in attributes else 1))
-            self._units = {
+            self._units: dict[str, Fraction | int] = {
                 "h": 3_600_000,
                 "m": 60_000,
                 "s": 1000,

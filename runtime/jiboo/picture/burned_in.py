@@ -10,8 +10,8 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jiboo.container import open_container
 from jiboo.language import unlike_mandarin
-from jiboo.media import _container
 from jiboo.picture.bands import bands
 from jiboo.picture.box import Box
 from jiboo.picture.frames import frames, picture_track, timed_packets
@@ -56,7 +56,7 @@ def read_subtitles(
     from jiboo.picture.tracking import STEP_MS, looks, readings
 
     region, ocr = found
-    with _container(path) as container:
+    with open_container(path) as container:
         stream = picture_track(container)
         assert stream is not None
         stream.thread_type = "AUTO"
@@ -96,7 +96,7 @@ def _survey(path: Path, thorough: bool) -> "tuple[Region, Ocr] | None":
 
 
 def _glimpses(path: Path, count: int, budget: float) -> list[Glimpse]:
-    with _container(path) as container:
+    with open_container(path) as container:
         stream = picture_track(container)
         return [] if stream is None else glimpses(container, stream, count, budget)
 

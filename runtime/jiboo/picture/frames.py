@@ -13,7 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from jiboo.clock import JUMP_S, PictureClock
-from jiboo.media import _JOINABLE, _picture, _seconds
+from jiboo.container import JOINABLE, picture_stream, tick_seconds
 
 Grey: TypeAlias = NDArray[np.uint8]
 Packet: TypeAlias = "av.Packet[Any]"
@@ -29,7 +29,7 @@ class Frame(NamedTuple):
 
 def picture_track(container: InputContainer) -> av.VideoStream | None:
     """The picture, if there is one that can be decoded. The other tracks are no longer read."""
-    stream = _picture(container)
+    stream = picture_stream(container)
     if stream is None or stream.codec_context is None:
         return None
     keep_only(container, [stream])
@@ -56,9 +56,9 @@ def stored_packets(container: InputContainer, stream: av.VideoStream) -> Iterato
 
 def timed_packets(container: InputContainer, stream: av.VideoStream) -> Iterator[Packet]:
     """In the order of decoding, each with milliseconds on the picture's clock as its `pts`."""
-    tick_s = _seconds(1, stream) or 0
-    clock = PictureClock(_seconds(stream.start_time, stream) or 0)
-    joinable = container.format.name in _JOINABLE
+    tick_s = tick_seconds(1, stream) or 0
+    clock = PictureClock(tick_seconds(stream.start_time, stream) or 0)
+    joinable = container.format.name in JOINABLE
     following = stream.start_time or 0
     for packet in stored_packets(container, stream):
         pts = packet.pts

@@ -9,7 +9,7 @@ import av
 import numpy as np
 from av.container import InputContainer
 
-from jiboo.media import _JOINABLE, _seconds
+from jiboo.container import JOINABLE, tick_seconds
 from jiboo.picture.frames import Grey, Packet, decoded, display_aspect, luma, pixels, stored_packets
 
 LONGEST_CUE_S = 7.5
@@ -62,17 +62,17 @@ def _duration_s(container: InputContainer, stream: av.VideoStream) -> float:
         return container.duration / av.time_base
     # A recording that was streamed, or never closed, does not state it.
     last = max((packet.pts or 0 for packet in stored_packets(container, stream)), default=0)
-    return max(1, _seconds(last - (stream.start_time or 0), stream) or 0)
+    return max(1, tick_seconds(last - (stream.start_time or 0), stream) or 0)
 
 
 def _from_keyframe(
     container: InputContainer, stream: av.VideoStream, time_s: float, duration_s: float
 ) -> Iterator[Packet]:
     with suppress(av.FFmpegError):  # where seeking fails, the next keyframe is as good as any
-        if container.format.name in _JOINABLE:  # their clocks may wrap or start again
+        if container.format.name in JOINABLE:  # their clocks may wrap or start again
             container.seek(int((container.size or 0) * time_s / duration_s), unsupported_byte_offset=True)
         else:
-            ticks = int(time_s / (_seconds(1, stream) or 1))
+            ticks = int(time_s / (tick_seconds(1, stream) or 1))
             container.seek((stream.start_time or 0) + ticks, stream=stream)
     packets = stored_packets(container, stream)
     key = next((packet for packet in islice(packets, _FURTHEST_KEYFRAME) if packet.is_keyframe), None)
@@ -85,7 +85,7 @@ def _from_keyframe(
 def _for_a_moment(stream: av.VideoStream, key: Packet, following: Iterator[Packet]) -> Iterator[Packet]:
     yield key
     for packet in islice(following, 8):
-        after_s = _seconds((packet.pts or 0) - (key.pts or 0), stream) or 0
+        after_s = tick_seconds((packet.pts or 0) - (key.pts or 0), stream) or 0
         if after_s > 1:
             return  # a still, at a variable frame rate
         yield packet
@@ -99,7 +99,7 @@ def _between_keyframes(
     stream.codec_context.skip_frame = "NONREF"
     due_s = None
     for frame, later in pairwise(decoded(stream, packets)):
-        time_s = _seconds(frame.pts, stream) or 0
+        time_s = tick_seconds(frame.pts, stream) or 0
         if due_s is None or time_s >= due_s:
             due_s = time_s + step_s
             if time_s not in seen_s:
@@ -111,4 +111,6 @@ def _glimpse(stream: av.VideoStream, frame: av.VideoFrame, later: av.VideoFrame)
     grey = luma(frame)
     step = max(1, round(min(grey.shape) / _ROWS))
     small = (np.array(each[::step, ::step], order="C") for each in (grey, luma(later)))
-    return Glimpse(_seconds(frame.pts, stream) or 0, next(small), next(small), display_aspect(stream, grey))
+    return Glimpse(
+        tick_seconds(frame.pts, stream) or 0, next(small), next(small), display_aspect(stream, grey)
+    )

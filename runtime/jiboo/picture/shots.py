@@ -12,7 +12,7 @@ from statistics import median
 import av
 import numpy as np
 
-from jiboo.media import _container
+from jiboo.container import open_container
 from jiboo.picture.frames import Packet, decoded, luma, picture_track, pixels, timed_packets
 from jiboo.recogniser import Floats
 
@@ -50,7 +50,7 @@ def shot_changes(
         at = bisect_left(edges, start_ms - reach_ms)
         return at < len(edges) and edges[at] <= end_ms + reach_ms
 
-    with _container(path) as container:
+    with open_container(path) as container:
         if (stream := picture_track(container)) is None:
             return
         packets = timed_packets(container, stream)

@@ -12,8 +12,8 @@ from tempfile import TemporaryDirectory
 
 import ffmpeg
 
+from jiboo.container import open_container
 from jiboo.errors import MediaError, UsageError
-from jiboo.media import _container
 from jiboo.video import VideoError
 from jiboo.video.movie import Movie, Track, read_track
 from jiboo.video.program import FFmpeg, FFmpegError, MachineError
@@ -140,7 +140,7 @@ def _refusal(program: FFmpeg, movie: Movie, container: Container, codecs: Mappin
         except FFmpegError as error:
             return str(error)
         # QuickTime's muxer takes some codecs under a tag that nothing can read.
-        with suppress(MediaError), _container(Path(folder, "trial")) as result:
+        with suppress(MediaError), open_container(Path(folder, "trial")) as result:
             written = [read_track(result, stream) for stream in result.streams if stream.type != "data"]
             if not {track.codec for track in written} <= {*codecs.values(), *(t.codec for t in codecs)}:
                 return "it could not be played there"

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import av
 import av.format
@@ -13,7 +13,7 @@ import ffmpeg
 from av.container import InputContainer
 
 from jiboo.clock import JUMP_S, LONGEST_GAP_S
-from jiboo.media import _SELF_CONTAINED, _container, _picture, _seconds, _timecode
+from jiboo.container import SELF_CONTAINED, open_container, picture_stream, start_timecode, tick_seconds
 from jiboo.video import VideoError
 
 TITLE = "Jiboo"  # a subtitle track whose title starts so is ours, and no guide
@@ -50,8 +50,8 @@ class Movie:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        with _container(path) as container:
-            picture = _picture(container)
+        with open_container(path) as container:
+            picture = picture_stream(container)
             if picture is None or _is_art(picture):
                 raise VideoError(f"{path}: has no picture, so subtitles cannot be muxed or burned into it")
             status = path.stat()
@@ -67,8 +67,8 @@ class Movie:
                 str(picture.time_base),
                 picture.frames or (container.duration or 0) / av.time_base * float(picture.guessed_rate or 0),
                 (container.start_time or 0) / av.time_base,
-                bool(container.format.flags & av.format.Flags.ts_discont.value),
-                str(_timecode(container, picture) or ""),
+                bool(container.format.flags & cast(int, av.format.Flags.ts_discont.value)),
+                str(start_timecode(container, picture) or ""),
                 next(filter(None, reels), ""),
             )
 
@@ -77,7 +77,7 @@ class Movie:
         return ffmpeg.input(
             f"file:{self.path.absolute()}",
             protocol_whitelist="file",
-            format_whitelist=_SELF_CONTAINED,
+            format_whitelist=SELF_CONTAINED,
             fflags="+genpts",  # AVI and MPEG program streams leave out times that Matroska needs
             dts_delta_threshold=gap_s + JUMP_S,
         )
@@ -88,11 +88,11 @@ class Movie:
             return 0
         last_s: dict[int, float] = {}
         leaps: dict[int, list[tuple[float, float]]] = defaultdict(list)  # from and to, by track
-        with _container(self.path) as container:
+        with open_container(self.path) as container:
             for packet in container.demux([*container.streams.video, *container.streams.audio]):
                 if not packet.size and packet.pts is None:
                     break  # the end
-                if (now_s := _seconds(packet.dts, packet.stream)) is not None:
+                if (now_s := tick_seconds(packet.dts, packet.stream)) is not None:
                     index = packet.stream.index
                     before_s, last_s[index], found = last_s.get(index, now_s), now_s, leaps[index]
                     if abs(now_s - before_s) > JUMP_S:
@@ -117,7 +117,7 @@ def read_track(container: InputContainer, stream: av.stream.Stream) -> Track:
         stream.index,
         stream.type,
         codec or "",
-        _seconds(stream.start_time, stream),
+        tick_seconds(stream.start_time, stream),
         bool(stream.disposition & av.stream.Disposition.default),
         stream.type == "subtitle" and any(title.startswith(TITLE) for title in titles),
         bytes(next(container.demux(stream))) if _is_art(stream) else b"",

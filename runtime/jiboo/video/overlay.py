@@ -106,5 +106,5 @@ class _Setter:
         for face, run in groupby(graphemes(row.text), lambda grapheme: self.fonts.glyph(grapheme).face):
             family = self.families.setdefault(face, _family(len(self.families)))
             bold = int(face.path == SHIPPED)  # its strokes are a pen's, too thin for a moving picture
-            tagged += rf"{{\fn{family}\b{bold}}}{''.join(run).translate(ass._ESCAPES)}"
+            tagged += rf"{{\fn{family}\b{bold}}}{''.join(run).translate(ass.ESCAPES)}"
         return tagged

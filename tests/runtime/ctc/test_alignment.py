@@ -22,7 +22,9 @@ def test_a_consonants_closure_is_no_pause():
     assert not pause_steps(speech((0, 42), (48, 200))).any()
 
 
-@given(st.sets(st.integers(0, 49), max_size=30), st.lists(st.tuples(st.integers(0, 200), st.integers(0, 200))))
+@given(
+    st.sets(st.integers(0, 49), max_size=30), st.lists(st.tuples(st.integers(0, 200), st.integers(0, 200)))
+)
 def test_syllables_have_length_and_order_whatever_the_model_says(steps, stretches):
     ordered = sorted(steps)
     marks = list(zip(ordered[::2], ordered[1::2], strict=False))

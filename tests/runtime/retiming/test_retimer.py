@@ -19,7 +19,7 @@ from jiboo.recogniser import Character, GuideCue, Hypothesis, Word
 from jiboo.retiming import Retimed, WrongGuideError, retime
 from jiboo.retiming.fit import RATES
 from jiboo.retiming.retimer import MOST_CUES
-from jiboo.speech import WINDOW, SpeechDetector, _batches
+from jiboo.speech import WINDOW, SpeechDetector
 
 HOUR = 3_600_000
 ALPHABET = [chr(0x4E00 + number) for number in range(1500)]
@@ -308,7 +308,7 @@ def test_real_drama_is_kept_fitted_and_told_from_another_episode(data):
         blocks += [np.zeros(16 * pause_ms, np.float32), clip[: len(clip) // 16 * 16]]
         guide.append(GuideCue(now + pause_ms, now := now + pause_ms + len(clip) // 16, row["translation"]))
     pack = Pack.open()
-    heard = list(SpeechDetector(pack.path("speech_detector"))._listen(_batches(blocks)))
+    heard = list(SpeechDetector(pack.path("speech_detector")).listen(blocks))
     recogniser = CtcRecogniser(pack)
 
     def fit(cues):

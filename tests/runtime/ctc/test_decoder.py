@@ -1,0 +1,92 @@
+"""The starter's lexicon and language model, on emissions made from Tâi-lô."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jiboo.ctc.decoder import Decoder
+from jiboo.ctc.emissions import FRAMES_PER_STEP, Emissions
+from jiboo.ctc.search import Weights
+from jiboo.hokkien import MANDARIN_ONLY, TONES, UNITS, join_roman, pronounce
+from jiboo.pack import Pack
+from jiboo.recogniser import GuideCue
+
+
+@pytest.fixture(scope="module")
+def decoder():
+    pack = Pack.open()
+    tables = (pack.path(role) for role in ("lexicon", "language_model", "guide_table"))
+    return Decoder(*tables, Weights(**pack.component("recogniser").settings))
+
+
+def said(*clauses):
+    """Each syllable takes 200 ms, with a pause of 400 ms before, between and after the clauses."""
+    steps = [(0, (), False)] * 10
+    for clause in clauses:
+        for initial, final, tones in pronounce(clause):
+            steps += [(initial, (), True), (0, (), True), (final, tones, True), *[(0, (), True)] * 2]
+        steps += [(0, (), False)] * 10
+    units, tones = np.full((len(steps), UNITS), -16, np.float32), np.full((len(steps), TONES), -8, np.float32)
+    for step, (unit, heard, _) in enumerate(steps):
+        units[step, unit], tones[step, list(heard)] = 0, -0.1
+    return Emissions(
+        units, tones, np.repeat([np.float32(5 if step[2] else -5) for step in steps], FRAMES_PER_STEP)
+    )
+
+
+def text(hypothesis):
+    return "".join(word.text for word in hypothesis.words)
+
+
+def test_words_romanisation_and_times(decoder):
+    words = decoder.decode(said("guá tsia̍h-pá--ah", "to-siā"), start_ms=1000).words
+    assert [word.text for word in words] == ["我", "食飽", "矣", "多謝"]
+    assert join_roman(word.roman for word in words) == "Guá tsia̍h-pá--ah to-siā"
+    assert [(word.start_ms, word.end_ms) for word in words] == [
+        (1400, 1600),
+        (1600, 2000),
+        (2000, 2200),
+        (2600, 3000),
+    ]
+
+
+def test_tones_tell_words_apart(decoder):
+    assert [text(decoder.decode(said(f"tsi̍t tsiah {roman}"))) for roman in ("káu", "kâu")] == [
+        "一隻狗",
+        "一隻猴",
+    ]
+
+
+def test_a_regional_reading_is_the_same_word_and_is_written_as_said(decoder):
+    for roman in ("ke-nn̄g", "kue-nn̄g"):
+        assert [(word.text, word.roman) for word in decoder.decode(said(roman)).words] == [("雞卵", roman)]
+
+
+def test_a_guide_chooses_among_homophones(decoder):
+    heard = [decoder.decode(said("káu"), 0, [GuideCue(400, 800, line)]) for line in ("狗", "九")]
+    assert list(map(text, heard)) == ["狗", "九"]
+
+
+def test_a_guide_cannot_put_its_words_in_the_speakers_mouth(decoder):
+    guide = [GuideCue(400, 1400, "我們沒有吃飯")]
+    assert text(decoder.decode(said("guán bô tsia̍h-pn̄g"), 0, guide)) == "阮無食飯"
+    assert decoder.decode(said(), 0, guide).words == ()
+    assert MANDARIN_ONLY.isdisjoint(decoder.lexicon.characters)
+
+
+@pytest.mark.parametrize("guide", [GuideCue(9000, 9900, "狗"), GuideCue(0, 0, "OK!"), GuideCue(0, 900, "")])
+def test_a_guide_that_says_nothing_of_this_speech_changes_nothing(decoder, guide):
+    assert decoder.decode(said("káu"), 0, [guide]) == decoder.decode(said("káu"))
+
+
+@given(st.integers(0, 2**32), st.integers(1, 40), st.floats(0, 20))
+def test_any_emissions_give_ordered_characters_inside_the_span(decoder, seed, steps, sharpness):
+    rng = np.random.default_rng(seed)
+    scores = [rng.normal(0, sharpness, (steps, width)).astype(np.float32) for width in (UNITS, TONES)]
+    units, tones = (each - np.logaddexp.reduce(each, axis=1, keepdims=True) for each in scores)
+    hypothesis = decoder.decode(Emissions(units, tones, rng.normal(1, 1, steps * 4).astype(np.float32)), 500)
+    characters = [character for word in hypothesis.words for character in word.characters]
+    edges = [500, *(edge for c in characters for edge in (c.start_ms, c.end_ms)), 500 + steps * 40]
+    assert edges == sorted(edges)
+    assert all(0 <= character.confidence <= 1 for character in characters)
