@@ -6,7 +6,7 @@ STAGE = '[[stage]]\nname = "a"\nbase = "b"\nsteps = 1\nbatch_seconds = 4\nlearni
 
 
 def read(tmp_path, text, encoding="utf-8"):
-    (tmp_path / "mine.toml").write_text(f'extends = "starter"\n{text}', encoding)
+    (tmp_path / "mine.toml").write_text(f'extends = "starter-gpu"\n{text}', encoding)
     return read_recipe(tmp_path / "mine.toml")
 
 
@@ -58,5 +58,5 @@ def test_a_recipe_cannot_extend_itself(tmp_path):
 
 
 def test_an_unknown_name_lists_the_built_in_recipes():
-    with pytest.raises(TrainingError, match="starter, starter-cpu"):
+    with pytest.raises(TrainingError, match="starter, starter-gpu"):
         find_recipe("stater")

@@ -9,7 +9,7 @@ HELP = "train the models of a recipe, or resume doing so"
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "recipe", metavar="RECIPE", help="a TOML file, or a built-in name: starter, starter-cpu"
+        "recipe", metavar="RECIPE", help="a TOML file, or a built-in name: starter, starter-gpu"
     )
     parser.add_argument(
         "--data",

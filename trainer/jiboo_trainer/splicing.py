@@ -149,8 +149,8 @@ class Splicer(torch.utils.data.Dataset[Batch]):
     def _background(self, rng: Generator, frames: int) -> np.ndarray:
         clip = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
         length = clip.end - clip.start
-        played: np.ndarray = rng.uniform(0, length) + np.arange(frames) * rng.uniform(0.7, 1.4)
-        return clip.start + played % length
+        played = rng.uniform(0, length) + np.arange(frames) * rng.uniform(0.7, 1.4)
+        return np.asarray(clip.start + played % length)
 
 
 def _voice(rng: Generator, changed: float) -> tuple[float, float]:

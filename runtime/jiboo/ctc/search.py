@@ -1,7 +1,8 @@
 """The compiled beam search: from emissions to the likeliest run of lexicon entries."""
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
 
 import numpy as np
 from numba import njit
@@ -85,10 +86,16 @@ class _Room(NamedTuple):
     links: Any
 
 
-# Nothing here allocates, so reference counts are left out, as are the wrappers that Python would call.
-_BARE: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
-_INNER: dict[str, Any] = {**_BARE, "no_cpython_wrapper": True}
-_inner = njit(cache=True, nogil=True, **_INNER)
+_Function = TypeVar("_Function", bound=Callable[..., object])
+
+
+def _compiled(**options: Any) -> Callable[[_Function], _Function]:
+    """Nothing here allocates, so reference counts are left out."""
+    decorator: Any = njit(cache=True, nogil=True, **{"_nrt": False, "no_cfunc_wrapper": True, **options})
+    return cast(Callable[[_Function], _Function], decorator)
+
+
+_inner = _compiled(no_cpython_wrapper=True)  # for functions that Python never calls
 
 
 @_inner
@@ -267,7 +274,7 @@ def _end_syllables(
     return count
 
 
-@njit(cache=True, nogil=True, **_BARE)
+@_compiled()
 def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
 ) -> int:
