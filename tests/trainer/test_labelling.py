@@ -9,7 +9,7 @@ from jiboo_trainer.text_models import open_decoder
 
 
 def test_a_good_teachers_labels_are_mostly_what_was_said(data):
-    pack, rows = Pack.open(), read_tables(data, "sentences/dev.tsv", "audio", "roman")[:12]
+    pack, rows = Pack.open(), read_tables(data, "sentences/dev.tsv", "audio", "roman")[:20]
     model, decoder = (
         AcousticModel(pack.path("recogniser")),
         open_decoder(read_recipe(find_recipe("starter")), pack.folder),
@@ -21,5 +21,5 @@ def test_a_good_teachers_labels_are_mostly_what_was_said(data):
         assert all(clip.start < phrase.start < phrase.end < clip.end for phrase in cut)
         heard = [sound[:2] for phrase in cut for sound in phrase.sounds or ()]
         said = [sound[:2] for sound in pronounce(row["roman"])]
-        right, total = right + sum(sound in heard for sound in said), total + len(said)
-    assert right / total > 0.7
+        right, total = right + sum(sound in said for sound in heard), total + len(heard)
+    assert total >= 15 and right / total > 0.8

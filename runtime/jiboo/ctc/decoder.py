@@ -86,7 +86,11 @@ def _longer(start: Spelt, syllable: Spelt) -> Spelt:
 
 
 def _confidence(links: NDArray[Any]) -> Floats:
-    """The chance that each character is right."""
-    odds = 5.0 + 0.4 * links["sound"] + 0.4 * links["sense"]
+    """The chance that each character is right: a logistic fit on the dev sentences.
+
+    A wrong character also makes the next one a surprise.
+    """
+    following = np.concatenate([links["sense"][1:], links["sense"][-1:]])
+    odds = 5.9 + 0.34 * links["sound"] + 0.38 * links["sense"] + 0.25 * following
     chance: Floats = 1 / (1 + np.exp(-odds))
     return chance

@@ -279,9 +279,11 @@ def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
 ) -> int:
     """Returns the last link of the best path."""
-    beam, width, linked, boundary = room.beam, 1, 0, np.int32(BOUNDARY)
+    beam, width, linked = room.beam, 1, 0
+    # Not literals, for which Numba would compile each function that takes them a second time.
+    boundary: Any = np.int32(BOUNDARY)
     for step in range(len(units)):
-        count = np.int64(0)
+        count: Any = np.int64(0)
         for index in range(len(beam)):
             room.tops[index] = _NEVER
         for index in range(width):  # staying is cheap to score, and sets the bar for the rest

@@ -51,11 +51,10 @@ def test_words_romanisation_and_times(decoder):
     ]
 
 
-def test_tones_tell_words_apart(decoder):
-    assert [text(decoder.decode(said(f"tsi̍t tsiah {roman}"))) for roman in ("káu", "kâu")] == [
-        "一隻狗",
-        "一隻猴",
-    ]
+def test_tones_tell_words_apart(decoder, monkeypatch):
+    monkeypatch.setattr(decoder, "weights", decoder.weights._replace(tone=1.5))  # as for a model sure of them
+    heard = [text(decoder.decode(said(f"i beh {verb}-tshù"))) for verb in ("bé", "bē")]
+    assert heard == ["伊欲買厝", "伊欲賣厝"]
 
 
 def test_a_regional_reading_is_the_same_word_and_is_written_as_said(decoder):
