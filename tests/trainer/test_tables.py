@@ -22,6 +22,7 @@ def read(tmp_path, content, *columns):
         CLEAN.replace("\n", "\t\n") + "\t\t\n\n",
         CLEAN.replace("text\troman", "Text\t Roman"),
         unicodedata.normalize("NFD", CLEAN),
+        CLEAN.replace('"𪜶', '"""𪜶"').replace("text", '"text"'),
     ],
 )
 def test_a_table_as_people_save_it(tmp_path, saved):

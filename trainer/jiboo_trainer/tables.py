@@ -1,6 +1,7 @@
-"""Tables of clips and text: tab-separated UTF-8 with a header, and no quoting."""
+"""Tables of clips and text: tab-separated UTF-8 with a header, and a row on each line."""
 
 import csv
+import re
 import unicodedata
 from pathlib import Path
 
@@ -22,6 +23,12 @@ def read_tables(data: Path, pattern: str, *columns: str) -> list[Row]:
     return [row for path in find_files(data, pattern) for row in _read(path, columns)]
 
 
+def _unquoted(cell: str) -> str:
+    """Spreadsheets quote whole cells. Any other quotation mark is text."""
+    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
+    return quoted[1].replace('""', '"').strip() if quoted else cell.strip()
+
+
 def _read(path: Path, columns: tuple[str, ...]) -> list[Row]:
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
@@ -30,7 +37,7 @@ def _read(path: Path, columns: tuple[str, ...]) -> list[Row]:
         raise TrainingError(f"{path}: not UTF-8; save it as UTF-8") from error
     except (OSError, csv.Error) as error:
         raise TrainingError(f"{path}: {error}") from error
-    lines = [(number, [cell.strip() for cell in cells]) for number, cells in lines if "".join(cells).strip()]
+    lines = [(number, list(map(_unquoted, cells))) for number, cells in lines if "".join(cells).strip()]
     if len(lines) < 2:
         raise TrainingError(f"{path}: the table has no rows")
     header = [name.lower() for name in lines[0][1]]
