@@ -1,19 +1,27 @@
 """Writes any format from a document, after taking in the edits made to the files written before."""
 
+import glob
 import os
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jiboo.captions import BILINGUAL
 from jiboo.document import Document
-from jiboo.errors import OutputError
+from jiboo.errors import JibooError, OutputError, UsageError
+from jiboo.fingerprint import Fingerprint
 from jiboo.formats import EDITABLE
-from jiboo.listing import files
-from jiboo.outputs import COPIES, JSON_SUFFIX, OutputSet, rendered, targets
+from jiboo.inputs import MEDIA_SUFFIXES
+from jiboo.listing import files, matches
+from jiboo.outputs import COPIES, JSON_SUFFIX, Outputs, OutputSet, rendered, targets
 from jiboo.records import sha256
 from jiboo.rendering import Rendering
+from jiboo.settings import project_settings
+from jiboo.video import is_output
 
 if TYPE_CHECKING:
     from jiboo.edits import Change
@@ -35,6 +43,11 @@ class Delivery:
     def stem(self) -> str:
         return self.json.name.removesuffix(JSON_SUFFIX)
 
+    def copies_of_video(self) -> list[Path]:
+        """Those that were muxed or burned beside the JSON."""
+        beside = self.json.parent.glob(f"{glob.escape(self.stem)}.{BILINGUAL}.*")
+        return sorted(filter(is_output, beside))
+
     def video(self, given: Path | None = None) -> Path:
         """The one that the cues were made from, unless another is given."""
         if given:
@@ -50,8 +63,32 @@ class Delivery:
 
 def documents(inputs: Iterable[str]) -> list[Path]:
     """Each document that these name, once. A name that leads to none is kept, for `render` to explain."""
-    named = files(inputs, (JSON_SUFFIX,), f"NAME{JSON_SUFFIX}")
-    return list(dict.fromkeys(found.json if (found := OutputSet.beside(path)) else path for path in named))
+    named: list[Path] = []
+    for given in inputs:
+        videos = [path for path in matches(Path(given)) or () if _results(path)]
+        try:
+            named += files([given], (JSON_SUFFIX,), f"NAME{JSON_SUFFIX}")
+        except UsageError:
+            if not videos:
+                raise
+        named += videos
+    named = [path for path in named if not is_output(path)] or named  # which a shell's * also matches
+    each = (_results(path) or [found.json if (found := OutputSet.beside(path)) else path] for path in named)
+    unique: dict[str, Path] = {}
+    for path in chain.from_iterable(each):
+        unique.setdefault(os.path.realpath(path), path)
+    return list(unique.values())
+
+
+def _results(video: Path) -> list[Path]:
+    """Every version made from a video, beside it or where its jiboo.toml sends them."""
+    if video.suffix.lower() not in MEDIA_SUFFIXES:
+        return []
+    with suppress(JibooError, OSError):  # `render` names the cause, and goes on to the next
+        out, fingerprint = project_settings(video.parent).out, Fingerprint(video)
+        folders = [video.parent, *([Path(out)] if out else [])]
+        return [json for at in folders for json in Outputs(at, fingerprint, False, Rendering()).results]
+    return []
 
 
 def render(
@@ -110,6 +147,8 @@ def _edits(found: OutputSet, prefer: Path | None) -> tuple[list["Change"], dict[
         for suffix, record in found.recorded.items()
         if record.target.format in EDITABLE and not found.is_untouched(suffix)
     }
+    if prefer and (other := OutputSet.beside(prefer)) and other.stem != found.stem:
+        prefer = None  # it settles another episode, or another version
     if prefer:
         names = {path.name: path for path in (found.json, *map(found.path, found.recorded))}
         if prefer.name not in names:

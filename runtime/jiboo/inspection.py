@@ -12,6 +12,7 @@ from jiboo.backups import backup_path
 from jiboo.captions import BILINGUAL, TAGS
 from jiboo.checking import Check, Violation
 from jiboo.errors import JibooError, MediaError, OutputError
+from jiboo.inputs import MEDIA_SUFFIXES
 from jiboo.listing import files
 from jiboo.profile import Profile
 from jiboo.reading import SUFFIXES, SubtitleError, SubtitleFile, read_bytes
@@ -20,7 +21,10 @@ from jiboo.timecode import Timecode, timestamp
 
 
 def subtitle_files(inputs: Iterable[str]) -> list[Path]:
-    return files(inputs, SUFFIXES, "subtitle file")
+    named = files(inputs, SUFFIXES, "subtitle file")
+    # A shell's * also matches these, and must give what a wildcard that Jiboo expands would.
+    beside = (*MEDIA_SUFFIXES, ".json", ".toml", ".csv", ".bak")
+    return [path for path in named if not (path.suffix.lower() in beside and path.is_file())] or named
 
 
 @dataclass(frozen=True)

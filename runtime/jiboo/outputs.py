@@ -220,6 +220,11 @@ class Outputs:
             return False
         return self._fingerprint.matches(source, same_path=False)
 
+    @property
+    def results(self) -> list[Path]:
+        """The JSON of each set that was made from the source, oldest first."""
+        return [found.json for found in self._own]
+
     def written_hashes(self) -> set[str]:
         return {record.sha256 for found in self._own for record in found.recorded.values()}
 

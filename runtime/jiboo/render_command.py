@@ -64,6 +64,10 @@ def run(args: argparse.Namespace) -> int:
             for refused in delivery.refused:
                 complain(f"{refused}: was changed, or is not Jiboo's; move it away to have it written")
                 failed = True
+            for copy in delivery.copies_of_video() if delivery.edits else ():
+                kind = copy.suffixes[-2][1:].lower()
+                if args.out or not getattr(args, kind):
+                    say(f"  stale  {copy} (lacks these edits; --{kind} makes it again)")
             if args.mux or args.burn:
                 _videos(delivery, settings, args)
         except JibooError as error:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jiboo import feeds, videos
+from jiboo.captions import View
 from jiboo.document import Document
 from jiboo.errors import GuideError, JibooError
 from jiboo.fingerprint import Fingerprint
@@ -70,7 +71,11 @@ class Task:
 
     def _render(self, found: OutputSet, document: Document) -> Document:
         settings = self._settings
-        new = any(suffix not in found.recorded for suffix in targets(settings.rendering))
+        # A run that asks for no particular lines is no reason to rewrite a file that someone is editing.
+        new = any(
+            suffix not in found.recorded or target.view not in (found.recorded[suffix].target.view, View())
+            for suffix, target in targets(settings.rendering).items()
+        )
         if (new or settings.mux or settings.burn) and not all(map(found.is_untouched, found.recorded)):
             # What is delivered must not lack the corrections that someone made in another file.
             from jiboo.delivery import render

@@ -16,6 +16,7 @@ from jiboo.delivery import render
 from jiboo.document import Document, Entry
 from jiboo.edits import ConflictError
 from jiboo.errors import JibooError
+from jiboo.inspection import subtitle_files
 from jiboo.outputs import OutputSet
 from jiboo.reading import SubtitleFile
 from jiboo.recogniser import Character
@@ -253,6 +254,21 @@ def test_the_command_says_what_it_took_in_and_goes_on_past_a_failure(capsys):
     out, errors = capsys.readouterr()
     assert "a.nan-zh.srt: 1 reworded" in out and "unknown for new characters at 00:00:04.000" in out
     assert "b.mp4" in errors and "a.nan-zh.csv" in errors and Path("a.nan-zh.csv").read_text() == "mine"
+
+
+def test_a_video_that_lacks_the_edits_is_named_and_prefer_may_settle_another_episode(capsys):
+    OutputSet(Path(), "b").write(DOCUMENT, Rendering())
+    Path("a.nan-zh.burn.mp4").touch()
+    change(SRT, "食飽未", "食飽無")
+    render_command.add_arguments(parser := argparse.ArgumentParser())
+    assert render_command.run(parser.parse_args([".", "--prefer", str(SRT)])) == 0
+    assert "stale  a.nan-zh.burn.mp4" in capsys.readouterr().out
+
+
+def test_check_passes_over_what_else_a_shells_wildcard_matches():
+    Path("a.mp4").touch()
+    assert subtitle_files(sorted(map(str, Path().iterdir()))) == subtitle_files(["*"]) == [SRT, VTT]
+    assert subtitle_files(["a.mp4"]) == [Path("a.mp4")]
 
 
 def test_rendering_and_checking_load_no_model_library():

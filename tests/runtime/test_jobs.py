@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import jiboo
+from jiboo.delivery import documents
 from jiboo.errors import PackError, UsageError
 
 SRT, VTT, JSON = Path("ep1.nan-zh.srt"), Path("ep1.nan-zh.vtt"), Path("ep1.jiboo.json")
@@ -143,6 +144,34 @@ def test_a_new_format_has_the_corrections_made_to_the_srt(run):
     edit(SRT, "想睡", "很累")
     assert run(formats=["txt"]).notes == (f"took in the edits to {SRT}",)
     assert "他們很累" in text("ep1.nan-zh.txt") and "他們很累" in text(SRT)
+
+
+def test_a_new_line_reaches_an_edited_srt_and_its_corrections_reach_the_rest(run):
+    run()
+    edit(SRT, "想睡", "很累")
+    run(lines=["mandarin", "hokkien"])
+    assert all(text(path).index("他們很累") < text(path).index("愛睏") for path in (SRT, VTT))
+
+
+@pytest.mark.parametrize("name", ["ep1.wav", "*.wav"])
+@pytest.mark.parametrize("folder", [Path(), Path("subs")])
+def test_render_finds_every_version_of_a_video_wherever_its_project_put_them(run, name, folder):
+    Path("jiboo.toml").write_text(f'out = "{folder}"')
+    run()
+    edit(folder / SRT)
+    write_guide()
+    run()
+    found = [path.resolve() for path in documents([name, "ep1.nan-zh.mux.mp4"])]
+    assert found == [(folder / json).resolve() for json in (JSON, "ep1.v2.jiboo.json")]
+
+
+def test_render_does_not_take_one_videos_second_version_for_another_video(run, make_video):
+    run()
+    edit(SRT)
+    write_guide()
+    run()
+    other = make_video(Path("ep1.v2.wav"), pitch=2)
+    assert [run(other).json] == documents([str(other)]) == [Path("ep1.v2.v2.jiboo.json")]
 
 
 def test_a_new_or_deleted_format_costs_no_recognition(run, fake_pipeline):
