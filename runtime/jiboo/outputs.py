@@ -71,6 +71,11 @@ class OutputSet:
     def document(self) -> Document | None:
         return Document.open(self.json) if self.json.is_file() else None
 
+    @property
+    def script(self) -> str | None:
+        """The hash of the script whose wording the cues have, which is someone's work as an edit is."""
+        return self.document.settings.get("script") if self.document else None
+
     @cached_property
     def recorded(self) -> dict[str, Record]:
         records = map(Record.read, self.document.outputs.values()) if self.document else ()
@@ -106,7 +111,8 @@ class OutputSet:
         }
         new = rendered(document, others) if document else {}
         paths = [self.path(suffix) for suffix in others if new.get(suffix) != self.content(suffix)]
-        return [*paths, self.json] if self.document and self.document.edited else paths
+        unscripts = self.script and document and not document.settings.get("script")
+        return [*paths, self.json] if self.document and (self.document.edited or unscripts) else paths
 
     def update(self, asked: Rendering) -> tuple[list[Path], list[Path]]:
         """Render what is missing, or behind the JSON. Returns the files written and those left alone."""
@@ -224,6 +230,10 @@ class Outputs:
     def results(self) -> list[Path]:
         """The JSON of each set that was made from the source, oldest first."""
         return [found.json for found in self._own]
+
+    @property
+    def scripts(self) -> list[str]:
+        return [found.script for found in self._own if found.script]
 
     def written_hashes(self) -> set[str]:
         return {record.sha256 for found in self._own for record in found.recorded.values()}

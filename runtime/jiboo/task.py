@@ -56,7 +56,13 @@ class Task:
         outputs = Outputs(job.folder, fingerprint, folder.has_twin(job.source), settings.rendering)
         search = GuideSearch.start(settings.guide, job.source, folder, outputs.written_hashes())
         record = self._toolkit.record() | search.record()
-        earlier = (outputs.current(self._toolkit.origin, guide, record) for guide in search.outcomes())
+        # A run over many files cannot name each one's script, so its lack is no change.
+        scripts = [] if job.named or settings.script else outputs.scripts
+        earlier = (
+            outputs.current(self._toolkit.origin, guide, record | {"script": script})
+            for script in (*scripts, record["script"])
+            for guide in search.outcomes()
+        )
         current = next(filter(None, earlier), None)
         if not (current or job.named) and videos.is_ours(job.source):
             self._note("Jiboo wrote this video")

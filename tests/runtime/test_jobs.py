@@ -120,6 +120,15 @@ def test_a_file_of_settings_counts_by_its_content(run, option, first, second):
     assert [*statuses, run().status] == ["subtitled", "subtitled", "skipped", "subtitled", "subtitled"]
 
 
+def test_a_scripts_wording_outlives_runs_that_name_no_script(run, fake_pipeline):
+    Path("script.txt").write_text("𪜶愛睏\n", "utf-8")
+    run(script="script.txt")
+    before = files()
+    fake_pipeline.text = "新的"
+    assert run(".").status == "skipped"
+    assert run().json == Path("ep1.v2.jiboo.json") and before.items() <= files().items()
+
+
 def test_a_subtitler_keeps_its_models_until_its_glossary_is_edited(run, make_video, fake_pipeline):
     Path("names.txt").write_text("阿明\n", "utf-8")
     subtitler = jiboo.Subtitler(model=run.pack, glossary="names.txt")
