@@ -1,5 +1,6 @@
 """A guide's frame rate, and the offset of each of its pieces."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +22,8 @@ for _guide, _video in permutations(_FRAME_RATES, 2):
 _FAMILIES = [Fraction(*ratio) for ratio in ((1, 1), (25, 24), (24, 25), (5, 4), (4, 5), (6, 5), (5, 6))]
 RATE_PRICE = 6.0
 LONG_PIECE = 25  # cues; neither another episode nor another family of rates keeps time for so many
+
+SIGNIFICANT = 7.0  # the score beyond the best of chance, which then reaches it once in about a thousand
 
 IN_SYNC_MS = 250  # subtitlers lead and lag their speech by this much on purpose
 WANDER_MS = 450  # and by this much for part of a programme
@@ -48,6 +51,14 @@ class Fit:
         speech = rhythm.speech_steps(np.array(0), np.array(rhythm.steps))
         covered = rhythm.speech_steps(first, last).sum() / speech
         return max(_count(self.found) / len(evidence.starts), float(covered))
+
+    @property
+    def may_be_chance(self) -> bool:
+        """Whether it moves the guide on no more evidence than so wide a search finds in an unrelated one."""
+        if self.rate == 1 and not any(piece.offset_ms for piece in self.found):
+            return False
+        surplus = sum(max(0, _beyond_chance(piece, self.evidence)) for piece in self.found)
+        return surplus - math.log(len(RATES) + 1) < SIGNIFICANT
 
     def unfound(self) -> list[range]:
         """The cues before each piece that was found, and after the last."""
@@ -96,6 +107,20 @@ def fit(evidence_at: Callable[[float], Evidence]) -> Fit:
 
 def _count(pieces: list[Piece]) -> int:
     return sum(len(piece.cues) for piece in pieces)
+
+
+def _beyond_chance(piece: Piece, evidence: Evidence) -> float:
+    """Its score, less the logarithm of the number of tries, which is about what the best of them gets."""
+    starts, room = evidence.starts + piece.offset_ms // STEP_MS, evidence.rhythm.steps
+    offsets = room + int(np.diff(evidence.starts).clip(max=room).sum())
+    # The more cues it passes over that the video has room for, the more stretches there were to pick from.
+    passed_over = max(0, int(((starts >= 0) & (starts < room)).sum()) - len(piece.cues))
+    stretches = math.comb(passed_over + 2, 2)
+    return _score(piece.cues, piece.offset_ms, evidence) - math.log(offsets * stretches)
+
+
+def _score(cues: range, offset_ms: int, evidence: Evidence) -> float:
+    return float(evidence.moved(cues, offset_ms).clip(min=-3).sum())
 
 
 def _joined(pieces: list[Piece]) -> list[Piece]:
@@ -147,8 +172,8 @@ def _fits_in_place(piece: Piece, evidence: Evidence) -> bool:
     """Also where the video plays something twice, and the other time happens to suit a little better."""
     if abs(piece.offset_ms) <= IN_SYNC_MS:
         return True
-    there, here = (evidence.moved(piece.cues, ms).clip(min=-3).sum() for ms in (piece.offset_ms, 0))
-    return bool(here > 0.9 * there - MOVE_PRICE)
+    there, here = (_score(piece.cues, ms, evidence) for ms in (piece.offset_ms, 0))
+    return here > 0.9 * there - MOVE_PRICE
 
 
 def _widened(found: list[Piece], evidence: Evidence) -> list[Piece]:

@@ -1,7 +1,7 @@
 """Decides how much of the speech to listen to, and whether to move the guide, keep it or refuse it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from operator import attrgetter
 
@@ -92,6 +92,8 @@ def retime(cues: Sequence[GuideCue], name: str, listen: Listen, recogniser: Reco
     if not (in_rhythm and survey.hear_sample(is_confirmed)):
         survey.hear_again(every_span, TRIAL_MS)
         fitted = refit()
+        if fitted.may_be_chance:
+            fitted = replace(fitted, found=[], pieces=[])
         if objection := _objection(fitted, wording()):
             if _may_be_right(cues, fitted, wording(), survey):
                 return unchanged
@@ -106,8 +108,8 @@ def retime(cues: Sequence[GuideCue], name: str, listen: Listen, recogniser: Reco
 def _objection(fitted: Fit, wording: Wording) -> str | None:
     agreement = fitted.evidence.agreement(wording, fitted.found)
     longest = max((len(piece.cues) for piece in fitted.found), default=0)
-    beyond_chance = longest >= min(LONG_PIECE, max(LONG_PIECE / 2, 0.8 * len(fitted.evidence.starts)))
-    if not beyond_chance and not _broadly_agrees(agreement):
+    keeps_time = longest >= min(LONG_PIECE, max(LONG_PIECE / 2, 0.8 * len(fitted.evidence.starts)))
+    if not keeps_time and not _broadly_agrees(agreement):
         return "it does not match the speech at any offset or frame rate"
     if agreement.sum() <= CONTRADICTED:
         return "its cues keep time with the speech, but their words are not what is said"

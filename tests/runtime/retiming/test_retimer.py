@@ -236,6 +236,34 @@ def test_another_episode_with_the_same_pauses_is_refused(seed, count, offset_ms)
         Video(script(seed, count)).fit(moved(script(seed + 1, count), offset_ms))
 
 
+def with_a_coincidence(lines, seed):
+    """Another episode, a third of which keeps rough time with these lines and shares a few characters."""
+    rng, other = random.Random(seed), script(seed + 1, 45)[15:]
+    alike = [
+        GuideCue(
+            line.start_ms + rng.randint(-350, 350),
+            line.end_ms + rng.randint(-350, 350),
+            cue.text + line.text[len(line.text) // 2] * (number % 2),
+        )
+        for number, (line, cue) in enumerate(zip(lines[9:21], other[9:21], strict=True))
+    ]
+    return joined(other[:9], alike, other[21:])
+
+
+@pytest.mark.parametrize("seed", [2, 5])
+def test_a_stretch_that_matches_no_better_than_chance_does_not_move_another_episode(seed):
+    lines = script(seed, 30)
+    with pytest.raises(WrongGuideError, match="at any offset or frame rate"):
+        Video(lines).fit(moved(with_a_coincidence(lines, seed), 14_700))
+
+
+@a_few
+@given(seeds, st.integers(20, 30), st.sampled_from([1, *RATES]))
+def test_a_short_guide_is_still_fitted_under_poor_recognition(seed, count, rate):
+    lines = script(seed, count)
+    assert share_right(Video(lines, 0.15).fit(moved(lines, 14_700, rate)), lines) == 1
+
+
 def test_other_words_at_the_very_same_times_are_refused():
     lines = script(1)
     guide = [replace(line, text=other.text) for line, other in zip(lines, script(2), strict=True)]
