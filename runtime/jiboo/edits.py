@@ -205,8 +205,24 @@ def _change(path: Path, group: _Group, view: View, precision_ms: int) -> Change:
             for kind, text in _languages(shown.lines, was).items():
                 if not before or text != before.text_of(kind):
                     fields[FIELDS[kind]] = _LATIN.sub(_in_tailo, text) if kind == ROMAN and view.poj else text
+        if view.verbatim and before and "text" in fields:
+            said, cue = fields["text"], before.entry.cue
+            if (clean := _cleaned(said, cue.verbatim_text, cue.text)) != said:
+                fields |= {"text": clean, "verbatim_text": said}
+                if "roman" in fields:
+                    fields["verbatim_roman"] = fields.pop("roman")
         stated.append(fields)
     return Change(path, ids, stated, start_ms, _described(new))
+
+
+def _cleaned(edited: str, verbatim: str, clean: str) -> str:
+    """Without the stumbles that the edit left as they were, each still before the attempt that follows it."""
+    blocks = SequenceMatcher(None, verbatim, edited).get_matching_blocks()
+    for kind, start, stop, _, _ in reversed(SequenceMatcher(None, verbatim, clean).get_opcodes()):
+        for old, new, size in blocks:
+            if kind == "delete" and old <= start and stop < old + size:
+                edited = edited[: new + start - old] + edited[new + stop - old :]
+    return edited
 
 
 def _described(cues: Sequence[Caption | Shown]) -> str:

@@ -17,7 +17,7 @@ from jiboo.recogniser import Character
 from jiboo.rules import Rules
 from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT, judged
 
-# What was changed of one cue: any of start_ms, end_ms, text, roman and translation.
+# What was changed of one cue: any of start_ms, end_ms, translation, and text and roman, clean or verbatim.
 Fields = Mapping[str, Any]
 
 _SYLLABLE = regex.compile(r"(?V1)([^\p{L}\p{N}\p{M}]*)(\p{Han}\p{M}*|[[\p{L}\p{N}\p{M}]--\p{Han}]+)")
@@ -75,6 +75,10 @@ def _cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> Ite
             flags.discard(STALE_ROMAN)
             if cue.text and (not cue.roman or has_han(cue.roman)):
                 flags.add(STALE_ROMAN)
+        if before and (said := fields.get("verbatim_text")):
+            was = replace(before, text=before.verbatim_text, roman=before.verbatim_roman)
+            (reading,) = _romans([was], [replace(cue, text=said)])
+            cue = replace(cue, verbatim_text=said, verbatim_roman=fields.get("verbatim_roman", reading))
         if not _is_near(cue.characters, cue):
             cue = replace(cue, characters=())
         from_guide = same_mandarin and bool(old) and all(each.from_guide for each in old)

@@ -4,6 +4,7 @@ import argparse
 import json
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -201,6 +202,21 @@ def test_an_edit_to_the_poj_line_is_stored_as_tailo():
     render(JSON, Rendering(("srt",), roman="poj"))
     change(SRT, "ia̍h-pá--bōe", "ia̍h-pá--bē")
     assert render(JSON).document.cues[1].roman == "Tsia̍h-pá--bē"
+
+
+@pytest.mark.parametrize(
+    ("said", "clean", "roman"),
+    [
+        ("多謝多謝你！", "多謝你！", "To-siā to-siā--lí"),
+        ("多謝多謝恁", "多謝恁", "To-siā to-siā 恁"),
+        ("多謝恁", "多謝恁", ""),
+    ],
+)
+def test_an_edit_to_a_verbatim_file_keeps_the_stumble_out_of_the_clean_text(said, clean, roman):
+    cue = replace(CUES[2], verbatim_text="多謝多謝你", verbatim_roman="To-siā to-siā--lí")
+    OutputSet(Path(), "a").write(Document((Entry(1, cue),)), Rendering(verbatim=True))
+    (cue,) = taken((7000, 9000, f"{said}\n謝謝你"))[0].cues
+    assert (cue.text, cue.verbatim_roman) == (clean, roman)
 
 
 def test_a_later_subtitle_run_undoes_nothing():
