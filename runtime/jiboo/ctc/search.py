@@ -28,8 +28,8 @@ class Weights(NamedTuple):
     paths: float = 48.0
     margin: float = 14.0  # paths this far behind the best are dropped
     language: float = 1.2
-    tone: float = 0.5
-    syllable: float = 6.0  # a reward that offsets the language model's cost
+    tone: float = 0.6
+    syllable: float = 7.0  # a reward that offsets the language model's cost
     run_on: float = 2.0  # the cost of a clause that goes on across a pause
     guide: float = 1.2
     guide_floor: float = 0.15  # the odds left to a character that the guide does not account for
