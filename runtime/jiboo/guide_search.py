@@ -66,6 +66,11 @@ class GuideSearch:
     def record(self) -> dict[str, Any]:
         return {"guide": self.mode, "guide_files": [found.sha256 for found in self.usable]}
 
+    @staticmethod
+    def record_of(named: Origin) -> dict[str, Any]:
+        """The record of a run that was given this guide."""
+        return {"guide": "file", "guide_files": [named.sha256]}
+
     def outcomes(self) -> list[Origin | None]:
         """Each guide that the search could end with."""
         return [*(found.origin for found in self.usable), Origin("", _IN_SOURCE), None]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from jiboo.errors import JibooError, MediaError
+from jiboo.errors import JibooError, MediaError, UsageError
 from jiboo.listing import matches, natural
 from jiboo.video import is_output
 
@@ -32,7 +32,10 @@ class Job:
 
 def plan(inputs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> list[Job]:
     """A job for each file, once, in the order given."""
-    given = list(map(Path, inputs))
+    names = list(map(os.fspath, inputs))
+    if "" in names:  # as from a variable that is not set; Path would make it the current folder
+        raise UsageError("an input's name is empty")
+    given = list(map(Path, names))
     named = [path for each in given for path in _expand(each)]
     named = [path for path in named if not _is_companion(path)] or named
     found: dict[Path, tuple[Path, Path, MediaError | None]] = {}

@@ -76,6 +76,13 @@ class OutputSet:
         """The hash of the script whose wording the cues have, which is someone's work as an edit is."""
         return self.document.settings.get("script") if self.document else None
 
+    @property
+    def named_guide(self) -> Origin | None:
+        """The guide, if the user named it: a later run would not find it again."""
+        return (
+            self.document.guide if self.document and self.document.settings.get("guide") == "file" else None
+        )
+
     @cached_property
     def recorded(self) -> dict[str, Record]:
         records = map(Record.read, self.document.outputs.values()) if self.document else ()
@@ -112,7 +119,14 @@ class OutputSet:
         new = rendered(document, others) if document else {}
         paths = [self.path(suffix) for suffix in others if new.get(suffix) != self.content(suffix)]
         unscripts = self.script and document and not document.settings.get("script")
-        return [*paths, self.json] if self.document and (self.document.edited or unscripts) else paths
+        unguides = (
+            self.named_guide and document and document.settings.get("guide") == "auto" and not document.guide
+        )
+        return (
+            [*paths, self.json]
+            if self.document and (self.document.edited or unscripts or unguides)
+            else paths
+        )
 
     def update(self, asked: Rendering) -> tuple[list[Path], list[Path]]:
         """Render what is missing, or behind the JSON. Returns the files written and those left alone."""
@@ -234,6 +248,10 @@ class Outputs:
     @property
     def scripts(self) -> list[str]:
         return [found.script for found in self._own if found.script]
+
+    @property
+    def named_guides(self) -> list[Origin]:
+        return [found.named_guide for found in self._own if found.named_guide]
 
     def written_hashes(self) -> set[str]:
         return {record.sha256 for found in self._own for record in found.recorded.values()}

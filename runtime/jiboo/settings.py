@@ -63,6 +63,7 @@ class Settings:
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
     rendering: Rendering = field(default_factory=Rendering)
+    lines_chosen: bool = False  # if not, a file that is already there keeps the lines that it has
     mux: bool = False
     burn: bool = False
     font: StrPath | None = None
@@ -78,6 +79,7 @@ class Settings:
         if "track" in given:
             given["track"] = feeds.parse(given["track"])
         shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
+        given["lines_chosen"] = self.lines_chosen or bool(shown.keys() - {"formats"})
         return replace(self, rendering=replace(self.rendering, **shown), **given)
 
 

@@ -114,6 +114,6 @@ def _account(result: "Result") -> Iterator[str]:
     for note in result.notes:
         yield f"  note   {note}"
     for path in result.kept:
-        yield f"  kept   {path} (edited, timed from a script, or not made from this file)"
+        yield f"  kept   {path} (edited, made with a script or a named guide, or not made from this file)"
     for path in result.written:
         yield f"  wrote  {path}"

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from jiboo import feeds, videos
 from jiboo.captions import View
-from jiboo.document import Document
+from jiboo.document import Document, Origin
 from jiboo.errors import GuideError, JibooError
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import GuideSearch
@@ -56,12 +56,15 @@ class Task:
         outputs = Outputs(job.folder, fingerprint, folder.has_twin(job.source), settings.rendering)
         search = GuideSearch.start(settings.guide, job.source, folder, outputs.written_hashes())
         record = self._toolkit.record() | search.record()
-        # A run over many files cannot name each one's script, so its lack is no change.
+        # A run over many files cannot name each one's script or guide, so their lack is no change.
         scripts = [] if job.named or settings.script else outputs.scripts
+        guides: list[tuple[Origin | None, dict[str, Any]]] = [(each, {}) for each in search.outcomes()]
+        if not job.named and search.mode == "auto" and not search.usable:
+            guides += [(named, search.record_of(named)) for named in outputs.named_guides]
         earlier = (
-            outputs.current(self._toolkit.origin, guide, record | {"script": script})
+            outputs.current(self._toolkit.origin, guide, record | guide_record | {"script": script})
             for script in (*scripts, record["script"])
-            for guide in search.outcomes()
+            for guide, guide_record in guides
         )
         current = next(filter(None, earlier), None)
         if not (current or job.named) and videos.is_ours(job.source):
@@ -76,21 +79,25 @@ class Task:
         self._write_videos(document)
 
     def _render(self, found: OutputSet, document: Document) -> Document:
-        settings = self._settings
+        settings, rendering = self._settings, self._settings.rendering
+        if not settings.lines_chosen:
+            there = {suffix for suffix in found.recorded if found.path(suffix).is_file()}
+            absent = (target.format for suffix, target in targets(rendering).items() if suffix not in there)
+            rendering = replace(rendering, formats=tuple(absent))
         # A run that asks for no particular lines is no reason to rewrite a file that someone is editing.
         new = any(
             suffix not in found.recorded or target.view not in (found.recorded[suffix].target.view, View())
-            for suffix, target in targets(settings.rendering).items()
+            for suffix, target in targets(rendering).items()
         )
         if (new or settings.mux or settings.burn) and not all(map(found.is_untouched, found.recorded)):
             # What is delivered must not lack the corrections that someone made in another file.
             from jiboo.delivery import render
 
-            made = render(found.json, settings.rendering)
+            made = render(found.json, rendering)
             document, written, kept = made.document, [*made.written, *made.backups], list(made.kept)
             self._note(*(f"took in the edits to {path}" for path in made.edits))
         else:
-            written, kept = found.update(settings.rendering)
+            written, kept = found.update(rendering)
         self.result = replace(self.result, json=found.json, kept=tuple(kept))
         self._wrote(*written)
         return document

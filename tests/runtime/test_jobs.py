@@ -129,6 +129,25 @@ def test_a_scripts_wording_outlives_runs_that_name_no_script(run, fake_pipeline)
     assert run().json == Path("ep1.v2.jiboo.json") and before.items() <= files().items()
 
 
+def test_a_named_guides_result_outlives_runs_that_find_no_guide(run):
+    Path("elsewhere.srt").write_text("1\n00:00:00,100 --> 00:00:01,000\n他們很想睡覺了\n", "utf-8")
+    run(guide="elsewhere.srt")
+    before = files()
+    assert run(".").status == "skipped"
+    assert run().json == Path("ep1.v2.jiboo.json") and before.items() <= files().items()
+
+
+def test_a_plain_run_leaves_the_lines_that_were_chosen_earlier(run):
+    run(roman="tailo")
+    assert run().status == "skipped" and "In ài-khùn" in text(SRT)
+    assert run(lines=["hokkien", "mandarin"]).status == "rendered" and "In ài-khùn" not in text(SRT)
+
+
+def test_an_empty_name_is_not_the_current_folder(run):
+    with pytest.raises(jiboo.JibooError, match="name is empty"):
+        run("")
+
+
 def test_a_subtitler_keeps_its_models_until_its_glossary_is_edited(run, make_video, fake_pipeline):
     Path("names.txt").write_text("阿明\n", "utf-8")
     subtitler = jiboo.Subtitler(model=run.pack, glossary="names.txt")
