@@ -32,7 +32,7 @@ class Job:
 
 def plan(inputs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> list[Job]:
     """A job for each file, once, in the order given."""
-    names = list(map(os.fspath, inputs))
+    names = [os.fspath(each) for each in inputs]
     if "" in names:  # as from a variable that is not set; Path would make it the current folder
         raise UsageError("an input's name is empty")
     given = list(map(Path, names))
