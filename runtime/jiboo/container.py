@@ -1,7 +1,7 @@
 """Opening a media file so that it can reach nothing else, and what its header says of the picture."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
@@ -44,6 +44,13 @@ def open_container(path: Path) -> Iterator[InputContainer]:
         raise MediaError(f"{path}: cannot be read ({error.strerror})") from error
     except ClockError as error:
         raise MediaError(f"{path}: {error}") from error
+
+
+def keep_only(container: InputContainer, wanted: Iterable[av.stream.Stream]) -> None:
+    """Skip the other tracks unread, where PyAV can: the picture is most of a file."""
+    if hasattr(av.stream, "Discard"):
+        for stream in set(container.streams) - set(wanted):
+            stream.discard = av.stream.Discard.all
 
 
 def tick_seconds(ticks: int | None, stream: av.stream.Stream) -> float | None:

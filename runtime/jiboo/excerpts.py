@@ -8,7 +8,7 @@ import av.stream
 import numpy as np
 from av.container import InputContainer
 
-from jiboo.container import JOINABLE, open_container, tick_seconds
+from jiboo.container import JOINABLE, keep_only, open_container, tick_seconds
 from jiboo.media import Media, Resampler
 from jiboo.recogniser import SAMPLE_RATE, Floats
 
@@ -29,10 +29,7 @@ def excerpts(media: Media, count: int) -> Iterator[Excerpt]:
             for number, stream in enumerate(container.streams.audio, 1)
             if media.tracks[number - 1].channels
         }
-        if hasattr(av.stream, "Discard"):
-            for stream in container.streams:
-                if stream.index not in numbers:
-                    stream.discard = av.stream.Discard.all
+        keep_only(container, [container.streams[index] for index in numbers])
         if not numbers:
             return
         if duration_s <= count * EXCERPT_S:

@@ -15,6 +15,7 @@ from av.container import InputContainer
 from jiboo.clock import TOLERANCE_S, PictureClock, Piece, place
 from jiboo.container import (
     JOINABLE,
+    keep_only,
     open_container,
     picture_stream,
     start_timecode,
@@ -139,10 +140,7 @@ def _packets(
     """The audio's packets. The picture's are read only where its clock may start again, and never decoded."""
     picture = picture_stream(container) if clock and container.format.name in JOINABLE else None
     wanted = [audio] if picture is None else [audio, picture]
-    if hasattr(av.stream, "Discard"):  # the picture is most of a file; PyAV 15 cannot skip it
-        for stream in container.streams:
-            if stream not in wanted:
-                stream.discard = av.stream.Discard.all
+    keep_only(container, wanted)
     for packet in container.demux(wanted):
         if packet.stream is audio:
             yield packet

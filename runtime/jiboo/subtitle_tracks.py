@@ -9,11 +9,10 @@ import av.stream
 import regex
 from av.container import InputContainer
 
-from jiboo.container import open_container, picture_stream, tick_seconds
+from jiboo.container import keep_only, open_container, picture_stream, tick_seconds
 from jiboo.errors import GuideError
 from jiboo.guide import LARGEST_BYTES, UnsuitableGuideError, read_cues
 from jiboo.language import unlike_mandarin
-from jiboo.picture.frames import keep_only
 from jiboo.picture.script import is_simplified
 from jiboo.recogniser import GuideCue
 from jiboo.timecode import timestamp

@@ -13,7 +13,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from jiboo.clock import JUMP_S, PictureClock
-from jiboo.container import JOINABLE, picture_stream, tick_seconds
+from jiboo.container import JOINABLE, keep_only, picture_stream, tick_seconds
 
 Grey: TypeAlias = NDArray[np.uint8]
 Packet: TypeAlias = "av.Packet[Any]"
@@ -34,12 +34,6 @@ def picture_track(container: InputContainer) -> av.VideoStream | None:
         return None
     keep_only(container, [stream])
     return stream
-
-
-def keep_only(container: InputContainer, wanted: Iterable[av.stream.Stream]) -> None:
-    if hasattr(av.stream, "Discard"):  # PyAV 14 cannot skip a track
-        for stream in set(container.streams) - set(wanted):
-            stream.discard = av.stream.Discard.all
 
 
 def pixels(stream: av.VideoStream) -> int:
