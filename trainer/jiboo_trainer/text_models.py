@@ -49,5 +49,5 @@ def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], fol
 
 
 def open_decoder(recipe: Recipe, folder: Path) -> Decoder:
-    lexicon, language_model, guide_table, _ = (folder / file for file in FILES.values())
-    return Decoder(lexicon, language_model, guide_table, recipe.weights)
+    path = {role: folder / file for role, file in FILES.items()}
+    return Decoder(path["lexicon"], path["language_model"], path["guide_table"], recipe.weights)
