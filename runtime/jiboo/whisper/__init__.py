@@ -1,0 +1,1 @@
+"""Recognisers built on Whisper, which writes text without times: a CTC aligner supplies those."""
