@@ -25,7 +25,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         return _dispatch(sys.argv[1:] if argv is None else argv)
     except JibooError as error:
-        complain(str(error))
+        for line in (str(error), *getattr(error, "__notes__", ())):
+            complain(line)
         return MISUSED if isinstance(error, UsageError) else FAILED
     except KeyboardInterrupt:
         complain("interrupted")

@@ -3,6 +3,7 @@ from jiboo.hokkien import pronounce
 from jiboo.pack import Pack
 from jiboo_trainer.labelling import phrases
 from jiboo_trainer.recipe import find_recipe, read_recipe
+from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.sound_bank import SoundBank
 from jiboo_trainer.tables import read_tables
 from jiboo_trainer.text_models import open_decoder
@@ -14,7 +15,7 @@ def test_a_good_teachers_labels_are_mostly_what_was_said(data):
         AcousticModel(pack.path("recogniser")),
         open_decoder(read_recipe(find_recipe("starter")), pack.folder),
     )
-    bank = SoundBank([data / row["audio"] for row in rows])
+    bank = SoundBank([Utterance(data / row["audio"]) for row in rows])
     right = total = 0
     for row, clip in zip(rows, bank.clips.values(), strict=True):
         cut = list(phrases(clip, model.listen(bank.audio(clip)), decoder))

@@ -8,14 +8,10 @@ from typing import Any, Literal, Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from jiboo.ctc.search import Weights
-from jiboo.errors import JibooError
+from jiboo_trainer.errors import TrainingError
 
 BUILT_IN = Path(__file__).parent / "recipes"
 _NAME = r"^[\w-]+$"  # names become folders
-
-
-class TrainingError(JibooError):
-    """A recipe, its data or its run cannot be used."""
 
 
 def _refuse_unknown(given: Any, valid: Any, what: str = "key") -> None:

@@ -1,7 +1,7 @@
 """All the audio of a run, end to end in one array, so that a batch is only a list of positions in it."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
@@ -15,6 +15,7 @@ from jiboo.features import HOP, WINDOW
 from jiboo.hokkien import Sound
 from jiboo.media import Media
 from jiboo.recogniser import Floats
+from jiboo_trainer.corpora import Faults, Utterance
 
 _SPEECH_DB = 28  # a frame this close to its clip's loudest is speech
 _PIECE_FRAMES = 1400
@@ -50,12 +51,24 @@ def _lasts(samples: Floats, speech: NDArray[np.bool_]) -> Floats:
 
 
 class SoundBank:
-    def __init__(self, paths: Sequence[Path]) -> None:
+    def __init__(
+        self,
+        utterances: Sequence[Utterance],
+        cache: Path | None = None,
+        faults: Faults | None = None,
+        advance: Callable[[], None] = lambda: None,
+    ) -> None:
+        """`cache` is a folder. With `faults`, bad audio is left out of `clips`; without, it is refused.
+
+        `advance` is called for each utterance.
+        """
+        utterances = list(dict.fromkeys(utterances))
+        paths = [utterance.audio for utterance in utterances]
         workers = min(os.cpu_count() or 1, 1 + len(paths) // 500)
         with ProcessPoolExecutor(workers, get_context("spawn")) as pool:
             samples, speech, lasts = zip(*pool.map(_levelled, paths, chunksize=50), strict=True)
         ends = np.cumsum([len(flags) for flags in speech]).tolist()
-        self.clips = dict(zip(paths, map(Clip, [0, *ends], ends), strict=False))
+        self.clips = dict(zip(utterances, map(Clip, [0, *ends], ends), strict=False))
         self.samples = np.concatenate([*samples, np.zeros(WINDOW, np.float16)])
         self.speech = np.concatenate(speech)
         self.hurried_clock = np.cumsum(np.concatenate(lasts), dtype=np.float64)  # at each frame

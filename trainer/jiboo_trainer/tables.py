@@ -5,7 +5,7 @@ import re
 import unicodedata
 from pathlib import Path
 
-from jiboo_trainer.recipe import TrainingError
+from jiboo_trainer.errors import TrainingError
 
 Row = dict[str, str]
 

@@ -7,6 +7,7 @@ import torch
 
 from jiboo.ctc.decoder import Decoder
 from jiboo.hokkien import pronounce
+from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.labelling import label
@@ -53,7 +54,7 @@ class Training:
     def _bank(self) -> SoundBank:
         paths = [Path(row["audio"]) for rows in self._rows.values() for row in rows]
         self._reporter.say(f"Reading {len(paths)} clips")
-        return SoundBank(list(dict.fromkeys(paths + self._backgrounds)))
+        return SoundBank([Utterance(path) for path in paths + self._backgrounds])
 
     @cached_property
     def _decoder(self) -> Decoder:
@@ -78,7 +79,7 @@ class Training:
             if (share := stage.shares.get(speech.name))
         ]
         batches = Splicer(
-            bank, sets, [bank.clips[path] for path in self._backgrounds], stage.batch_seconds, seed
+            bank, sets, [bank.clips[Utterance(path)] for path in self._backgrounds], stage.batch_seconds, seed
         )
         teacher = teacher if stage.imitation else None
         objective = CtcObjective(model, torch.from_numpy(bank.samples), teacher, stage.imitation)
@@ -96,7 +97,7 @@ class Training:
 
     def _clips(self, speech: Speech, stage: Stage, teacher: CtcModel | None) -> list[Clip]:
         bank, rows = self._bank, self._rows[speech.name]
-        clips = [bank.clips[Path(row["audio"])] for row in rows]
+        clips = [bank.clips[Utterance(Path(row["audio"]))] for row in rows]
         if speech.kind == "foreign":
             return [bank.trimmed(clip) for clip in clips]
         if speech.kind == "unlabelled":
