@@ -11,6 +11,7 @@ from typing import NamedTuple, cast
 import torch
 from torch import Tensor, nn
 
+from jiboo_trainer.guides.pretrained import TRANSLATOR
 from jiboo_trainer.whisper.attention import KeysValues, attend, project
 
 
@@ -25,6 +26,7 @@ class Guides:
     gated: bool = True
     sequential: bool = False  # each branch reads the output of the one before
     shared: bool = False  # one attention for all the languages
+    translator: str = TRANSLATOR  # makes the other languages from the Mandarin; empty for none
 
 
 class Guide(NamedTuple):

@@ -1,0 +1,1 @@
+"""What PGCA reads: translations of each line's Mandarin, and BERT's states for them."""
