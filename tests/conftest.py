@@ -27,6 +27,23 @@ def missing(what):
     (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(what)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_home(tmp_path_factory):
+    """No test reads or writes the packs and caches of whoever runs it, or uses their GPU."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("JIBOO_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("CUDA_VISIBLE_DEVICES", "-1")
+        yield
+
+
+@pytest.fixture
+def home(tmp_path_factory, monkeypatch):
+    """An empty store of the test's own."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("JIBOO_HOME", str(folder))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real speech, which is not ours to put in the repository."""

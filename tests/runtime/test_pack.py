@@ -32,7 +32,7 @@ def test_the_starter_is_small_credited_and_all_listed():
         (lambda folder: (folder / "lexicon.npz").write_bytes(b"x"), "lexicon.npz is damaged"),
         (lambda folder: (folder / "lexicon.npz").unlink(), "not a whole model pack .lexicon.npz"),
         (lambda folder: (folder / MANIFEST).write_text("[]"), "manifest.json is damaged"),
-        (lambda folder: rewrite(folder, lambda m: m.update(version=2)), "newer release"),
+        (lambda folder: rewrite(folder, lambda m: m.update(version=3)), "newer release"),
         (lambda folder: rewrite(folder, lambda m: m["components"]["lexicon"].update(file="../x")), "outside"),
     ],
 )
