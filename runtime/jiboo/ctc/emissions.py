@@ -1,7 +1,9 @@
 """What the acoustic model hears, before any word is chosen."""
 
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
+
+import numpy as np
 
 from jiboo import features
 from jiboo.onnx import open_session
@@ -22,14 +24,24 @@ def frames_for(samples: int) -> int:
     return max(-(-samples // (features.HOP * FRAMES_PER_STEP)), 1) * FRAMES_PER_STEP
 
 
+def model_input(samples: Floats, bands: int | None, frames: int) -> Floats:
+    """So many log-mel frames, or as much audio for a model that takes samples and so has no bands."""
+    if bands is None:
+        return np.pad(samples, (0, frames * features.HOP - len(samples)))
+    return features.log_mel(features.spectrum(features.windows(samples, frames)), bands)
+
+
+class Listener(Protocol):
+    def listen(self, samples: Floats) -> Emissions: ...
+
+
 class AcousticModel:
     def __init__(self, path: Path) -> None:
         self._session = open_session(path)
-        self._bands: int = self._session.get_inputs()[0].shape[-1]
+        (self._input,) = self._session.get_inputs()
+        self._bands: int | None = self._input.shape[-1] if self._input.name == "mel" else None
 
     def listen(self, samples: Floats) -> Emissions:
-        amplitudes = features.spectrum(features.windows(samples, frames_for(len(samples))))
-        outputs = self._session.run(
-            Emissions._fields, {"mel": features.log_mel(amplitudes, self._bands)[None]}
-        )
+        heard = model_input(samples, self._bands, frames_for(len(samples)))
+        outputs = self._session.run(Emissions._fields, {self._input.name: heard[None]})
         return Emissions(*(output[0] for output in outputs))

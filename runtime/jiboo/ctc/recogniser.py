@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from jiboo.ctc.decoder import Decoder
-from jiboo.ctc.emissions import AcousticModel
+from jiboo.ctc.emissions import AcousticModel, Listener
 from jiboo.ctc.search import Weights
 from jiboo.errors import PackError
 from jiboo.glossary import Glossary
@@ -16,12 +16,15 @@ KIND = "ctc-onnx"
 class CtcRecogniser:
     takes_guide = True
 
-    def __init__(self, pack: Pack, glossary: Glossary | None = None) -> None:
+    def __init__(
+        self, pack: Pack, glossary: Glossary | None = None, *, model: Listener | None = None
+    ) -> None:
+        """A `model` listens in place of the pack's own."""
         component = pack.component("recogniser")
         if component.kind != KIND or not set(component.settings) <= set(Weights._fields):
             raise PackError(f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it")
         self.language = pack.language
-        self._model = AcousticModel(pack.path("recogniser"))
+        self._model = model or AcousticModel(pack.path("recogniser"))
         tables = pack.path("lexicon"), pack.path("language_model"), pack.path("guide_table")
         self._decoder = Decoder(*tables, weights=Weights(**component.settings), glossary=glossary)
         self.unreadable_terms = [term.text for term in self._decoder.terms.unreadable]
