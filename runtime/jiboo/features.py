@@ -46,6 +46,12 @@ def log_mel(amplitudes: Array, bands: int, xp: Any = np) -> Array:
     return result
 
 
+def squeeze(mel: Array) -> Array:
+    """[..., frames, bands] to half as many frames. An encoder trained on these does half the work."""
+    result: Array = (mel[..., 0::2, :] + mel[..., 1::2, :]) / 2
+    return result
+
+
 def windows(samples: Floats, frames: int) -> Floats:
     """[frames, WINDOW]: window n is centred on sample n * HOP, with silence beyond both ends."""
     padded = np.pad(samples, (WINDOW // 2, frames * HOP + WINDOW - len(samples)))

@@ -14,6 +14,7 @@ from torch.nn import functional
 from transformers import WhisperForConditionalGeneration, logging
 from transformers.models.whisper.modeling_whisper import WhisperDecoderLayer
 
+from jiboo import features
 from jiboo.recogniser import Floats
 from jiboo_trainer.whisper.attention import KeysValues, attend, project
 from jiboo_trainer.whisper.pgca import Guide, Guides, Pgca
@@ -52,10 +53,11 @@ class Transcriber(nn.Module):
         prompt: Sequence[int],
         padded: bool,
         longest_ms: int,
+        squeezed: bool = False,
     ) -> None:
         super().__init__()
         self.whisper, self.tokenizer, self.prompt = whisper, tokenizer, list(prompt)
-        self.padded, self.longest_ms = padded, longest_ms
+        self.padded, self.longest_ms, self.squeezed = padded, longest_ms, squeezed
         self.end: int = tokenizer.token_to_id(END)
         self.bands: int = whisper.config.num_mel_bins
         self.width: int = whisper.config.d_model
@@ -82,9 +84,8 @@ class Transcriber(nn.Module):
     def load(cls, folder: Path) -> Self:
         settings = json.loads((folder / "model.json").read_text("utf-8"))
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-        model = cls(
-            read_whisper(folder), tokenizer, settings["prompt"], settings["padded"], settings["longest_ms"]
-        )
+        hearing = (settings[key] for key in ("padded", "longest_ms", "squeezed"))
+        model = cls(read_whisper(folder), tokenizer, settings["prompt"], *hearing)
         if guides := settings["guides"]:
             model.add_pgca(Guides(**guides | {"languages": tuple(guides["languages"])}))
             assert model.pgca
@@ -102,13 +103,15 @@ class Transcriber(nn.Module):
             "prompt": self.prompt,
             "padded": self.padded,
             "longest_ms": self.longest_ms,
+            "squeezed": self.squeezed,
             "guides": self.guides and asdict(self.guides),
         }
         (folder / "model.json").write_text(json.dumps(settings, indent=2), "utf-8")
 
     def encode(self, mel: Tensor) -> Tensor:
-        """[rows, frames, bands] to [rows, frames / 2, width]. The class's own `forward` insists on 30 s."""
+        """[rows, frames, bands] to [rows, steps, width]. The class's own `forward` insists on 30 s."""
         encoder = self.whisper.model.encoder
+        mel = features.squeeze(mel) if self.squeezed else mel  # which needs an even number of frames
         hidden = functional.gelu(encoder.conv2(functional.gelu(encoder.conv1(mel.transpose(1, 2)))))
         hidden = hidden.transpose(1, 2) + encoder.embed_positions.weight[: hidden.shape[2]]
         for layer in encoder.layers:
