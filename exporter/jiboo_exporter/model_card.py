@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from jiboo_trainer.recipe import Recipe, Source
+from jiboo_trainer.recipe import Recipe
+from jiboo_trainer.stage import Source
 
 
 def licences(sources: Iterable[Source]) -> str:

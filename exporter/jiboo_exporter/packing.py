@@ -14,7 +14,8 @@ from jiboo_exporter.ctc_onnx import write_int8
 from jiboo_exporter.model_card import licences, model_card
 from jiboo_exporter.speech_detector import write_detector
 from jiboo_trainer.ctc_model import CtcModel
-from jiboo_trainer.run import DevSet, Run
+from jiboo_trainer.run import Run
+from jiboo_trainer.sources import DevSet
 from jiboo_trainer.text_models import FILES, open_decoder
 
 MOST_CER_LOST = 0.5  # points

@@ -1,5 +1,8 @@
 """Failures that a user can act on. Each message is one line that names the file and the cause."""
 
+from collections.abc import Collection
+from difflib import get_close_matches
+
 
 class JibooError(Exception):
     """The base of every expected failure."""
@@ -27,3 +30,10 @@ class RecognitionError(JibooError):
 
 class UsageError(JibooError):
     """What was asked for makes no sense, whatever the files hold."""
+
+
+def no_such(what: str, name: str, known: Collection[str]) -> str:
+    """The message for a name that was mistyped."""
+    nearest = get_close_matches(name.lower(), known, 1, cutoff=0.5)
+    advice = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(known) or 'none'}"
+    return f"there is no {what} called {name}; {advice}"

@@ -5,12 +5,11 @@ import re
 import tomllib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, fields, replace
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
 from jiboo import feeds
-from jiboo.errors import JibooError, UsageError
+from jiboo.errors import JibooError, UsageError, no_such
 from jiboo.profile import BUILT_IN
 from jiboo.rendering import Rendering
 
@@ -71,7 +70,7 @@ class Settings:
 
     def overridden(self, options: Options) -> Self:
         if unknown := sorted(options.keys() - Options.__optional_keys__):
-            raise UsageError(_no_such(unknown[0], sorted(Options.__optional_keys__)))
+            raise UsageError(no_such("setting", unknown[0], sorted(Options.__optional_keys__)))
         given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
         for name in given.keys() & _LISTS:
             names = given[name] if isinstance(given[name], str) else " ".join(given[name])
@@ -122,7 +121,7 @@ def _checked(key: str, value: object, folder: Path) -> object:
     if key not in _PROJECT_KEYS:
         if isinstance(value, dict):
             raise ValueError(f"has a [{key}] section; settings go at the top, without one")
-        raise ValueError(_no_such(key, ["version", *_PROJECT_KEYS]))
+        raise ValueError(no_such("setting", key, ["version", *_PROJECT_KEYS]))
     if key in _FLAGS:
         if not isinstance(value, bool):
             raise ValueError(f"{key} must be true or false, without quotes")
@@ -153,9 +152,3 @@ def _located(key: str, value: str, folder: Path) -> StrPath:
         return value  # an installed family
     built_in = f"; built in are {', '.join(BUILT_IN)}" * (key == "profile")
     raise ValueError(f"{key} names {path}, which does not exist{built_in}")
-
-
-def _no_such(key: str, known: Sequence[str]) -> str:
-    nearest = get_close_matches(key.lower(), known, 1, cutoff=0.5)
-    advice = f"did you mean {nearest[0]}?" if nearest else f"there are {', '.join(known)}"
-    return f"there is no setting called {key}; {advice}"

@@ -11,7 +11,7 @@ from transformers import WhisperConfig, WhisperModel
 from jiboo.cli import main
 from jiboo.pack import Pack
 from jiboo_trainer.ctc_objective import CtcObjective
-from jiboo_trainer.run import DevSet
+from jiboo_trainer.sources import DevSet
 
 RECIPE = """
 version = 1

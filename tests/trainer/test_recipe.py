@@ -31,16 +31,16 @@ def test_a_recipe_adds_to_the_sources_of_the_one_it_extends(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("sead = 1", "unknown key 'sead'; did you mean 'seed'"),
+        ("sead = 1", "no setting called sead; did you mean seed"),
         (
             STAGE + "shares = { words = 1 }\ndrop_out = 0.1",
-            "stage 1: unknown key 'drop_out'; did you mean 'dropout'",
+            "stage 1: there is no ctc setting called drop_out; did you mean dropout",
         ),
-        (STAGE + "shares = { word = 1 }", "unknown speech set 'word'; did you mean 'words'"),
+        (STAGE + "shares = { word = 1 }", "no speech set called word; did you mean words"),
         (STAGE + "shares = { suisiann = 1 }", "needs a teacher"),
         (STAGE + "shares = { voices = 1 }", "only by imitation"),
-        (STAGE + 'shares = { words = 1 }\nteacher = "a"', "unknown earlier stage 'a'"),
-        ("decoding = { tones = 1 }", "did you mean 'tone'"),
+        (STAGE + 'shares = { words = 1 }\nteacher = "a"', "no earlier stage called a"),
+        ("decoding = { tones = 1 }", "did you mean tone"),
         ("ngram_order = 1", "ngram_order: Input should be greater"),
         ('name = "../up"', "name: String should match"),
         ("seed = ?", "line 2"),

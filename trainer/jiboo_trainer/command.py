@@ -22,7 +22,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    from jiboo_trainer.recipe import BUILT_IN, TrainingError, find_recipe, read_recipe
+    from jiboo_trainer.errors import TrainingError
+    from jiboo_trainer.recipe import BUILT_IN, find_recipe, read_recipe
 
     path = find_recipe(args.recipe)
     recipe = read_recipe(path)

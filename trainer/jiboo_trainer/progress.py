@@ -13,14 +13,18 @@ _LINE_EVERY_S = 30
 
 
 class Reporter:
-    def __init__(self, log: Path) -> None:
-        self._log = log
-        self._console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    def __init__(self, log: Path | None, quiet: bool = False) -> None:
+        self.log = log
+        self._console = Console(
+            stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True, quiet=quiet
+        )
+        self.counted_seconds = 0.0  # spent in `steps`, on work that grows with the corpus
 
     def say(self, line: str) -> None:
         self._console.print(line)
-        with self._log.open("a", encoding="utf-8") as log:
-            log.write(f"{time.strftime('%F %T')} {line}\n")
+        if self.log and self.log.parent.is_dir():
+            with self.log.open("a", encoding="utf-8", errors="backslashreplace") as log:
+                log.write(f"{time.strftime('%F %T')} {line}\n")
 
     @contextmanager
     def steps(self, name: str, done: int, total: int) -> Iterator[Callable[..., None]]:
@@ -47,4 +51,6 @@ class Reporter:
             *columns, console=self._console, transient=True, disable=not self._console.is_terminal
         ) as bar:
             task = bar.add_task(name, total=total, completed=done)
+            began = time.monotonic()
             yield advance
+            self.counted_seconds += time.monotonic() - began

@@ -1,46 +1,21 @@
 """A recipe: the TOML file that says what to learn from, and how."""
 
-import difflib
 import tomllib
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, model_validator
 
 from jiboo.ctc.search import Weights
+from jiboo.errors import no_such
+from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.stage import NAME, Section, Source, Speech, Stage, refuse_unknown
 
 BUILT_IN = Path(__file__).parent / "recipes"
-_NAME = r"^[\w-]+$"  # names become folders
-
-
-def _refuse_unknown(given: Any, valid: Any, what: str = "key") -> None:
-    for key in given:
-        if key not in valid:
-            nearest = difflib.get_close_matches(key, list(valid), n=1, cutoff=0)
-            raise ValueError(f"unknown {what} '{key}'" + "".join(f"; did you mean '{k}'?" for k in nearest))
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if isinstance(given, dict):
-            _refuse_unknown(given, cls.model_fields)
-        return given
-
-
-class Source(_Section):
-    files: str  # relative to the data folder; may hold wildcards
-    credit: str
-    licence: str
-
-
-class Speech(Source):
-    name: str = Field(pattern=_NAME)
-    kind: Literal["words", "sentences", "unlabelled", "foreign"]
+KINDS: dict[str, type[Stage]] = {
+    "ctc": CtcStage,
+}
 
 
 class Text(Source):
@@ -51,67 +26,61 @@ class Text(Source):
     translation_weight: float = Field(0, ge=0)  # of each line, in the guide table and the translator
 
 
-class Optimiser(_Section):
-    steps: int = Field(gt=0)
-    learning_rate: float = Field(gt=0)  # for pretrained layers
-    head_learning_rate: float = Field(1e-3, gt=0)  # for new ones
-    warm_up: float = Field(0.08, ge=0, le=1)  # a share of the steps
-    weight_decay: float = Field(0.01, ge=0)
-    evaluations: int = Field(4, gt=0)
-    checkpoint_minutes: float = Field(5, ge=0)
+def _of_its_kind(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    kind = str(given.get("kind", "ctc"))
+    refuse_unknown([kind], KINDS, "kind of stage")
+    refuse_unknown(given, KINDS[kind].model_fields, f"{kind} setting")
+    return KINDS[kind].model_validate(given)
 
 
-class Stage(Optimiser):
-    name: str = Field(pattern=_NAME)
-    base: str  # a Whisper model's hub name or folder, or an earlier stage
-    layers: int | None = Field(None, gt=0)
-    frozen_layers: int = Field(0, ge=0)
-    merge_after: int | None = Field(None, ge=0)  # later layers run at 25 steps a second, not Whisper's 50
-    dropout: float = Field(0, ge=0, lt=1)
-    shares: dict[str, float] = Field(min_length=1)  # of each speech set
-    batch_seconds: float = Field(gt=0)
-    teacher: str | None = None  # an earlier stage, which labels the unlabelled sets
-    imitation: float = Field(0, ge=0)  # the weight of matching the teacher, step by step
-
-
-class Recipe(_Section):
+class Recipe(Section):
     version: Literal[1]
-    name: str = Field(pattern=_NAME)
+    name: str = Field(pattern=NAME)
     seed: int = Field(0, ge=0)
     notes: str = ""  # for the model card
-    dev: str
+    dev: str | None = None  # without one, some of each transcribed set is held out
     ngram_order: int = Field(5, ge=2, le=8)
     ngrams: int = Field(700_000, gt=0)
     decoding: dict[str, float] = {}
-    speech: list[Speech]
+    speech: list[Speech] = []
     background: list[Source] = []
-    text: list[Text] = Field(min_length=1)
-    stage: list[Stage] = Field(min_length=1)
+    text: list[Text] = []  # without any, the starter pack's text models are used
+    stage: list[Annotated[SerializeAsAny[Stage], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        _refuse_unknown(self.decoding, Weights._fields, "decoding weight")
-        kinds = {speech.name: speech.kind for speech in self.speech}
-        if len(kinds) < len(self.speech) or len({stage.name for stage in self.stage}) < len(self.stage):
+        refuse_unknown(self.decoding, Weights._fields, "decoding weight")
+        speech = {each.name: each for each in self.speech}
+        folders = {stage.name.casefold() for stage in self.stage}
+        if len(speech) < len(self.speech) or len(folders) < len(self.stage):
             raise ValueError("two speech sets or two stages have the same name")
-        if not any(text.translation_weight for text in self.text):
+        if self.text and not any(text.translation_weight for text in self.text):
             raise ValueError("no text has a translation_weight, so there is nothing to learn Mandarin from")
-        for number, stage in enumerate(self.stage):
-            _refuse_unknown(stage.shares, kinds, "speech set")
-            used = {kinds[name] for name in stage.shares}
-            if min(stage.shares.values()) <= 0:
-                raise ValueError(f"stage '{stage.name}' has a share that is not above zero")
-            if "foreign" in used and not stage.imitation:
-                raise ValueError(f"stage '{stage.name}' can learn from foreign speech only by imitation")
-            if stage.teacher:
-                _refuse_unknown([stage.teacher], [s.name for s in self.stage[:number]], "earlier stage")
-            elif stage.imitation or "unlabelled" in used:
-                raise ValueError(f"stage '{stage.name}' needs a teacher")
+        earlier: dict[str, Stage] = {}
+        for stage in self.stage:
+            refuse_unknown(stage.shares, speech, "speech set")
+            refuse_unknown((name for name in stage.models() if name in self.stages), earlier, "earlier stage")
+            stage.check(earlier, speech)
+            earlier[stage.name] = stage
         return self
 
     @property
+    def stages(self) -> dict[str, Stage]:
+        return {stage.name: stage for stage in self.stage}
+
+    def lineage(self, *names: str) -> list[Stage]:
+        """The stages named and all that they need, in the recipe's order."""
+        needed = set(names)
+        for stage in reversed(self.stage):
+            if stage.name in needed:
+                needed.update(stage.models())
+        return [stage for stage in self.stage if stage.name in needed]
+
+    @property
     def used_speech(self) -> list[Speech]:
-        return [speech for speech in self.speech if any(speech.name in stage.shares for stage in self.stage)]
+        return [each for each in self.speech if any(each in s.reads(self.speech) for s in self.stage)]
 
     @property
     def weights(self) -> Weights:
@@ -146,7 +115,28 @@ def _settings(path: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
     for key in ("speech", "background", "text"):
         if isinstance(given.get(key), list) and isinstance(inherited.get(key), list):
             given[key] = inherited[key] + given[key]
+    for key, what in (("speech", "speech set"), ("stage", "stage")):
+        if isinstance(given.get(key), dict):
+            given[key] = _changed(inherited.get(key, []), given[key], what, path)
     return inherited | given
+
+
+def _changed(inherited: Any, changes: dict[str, Any], what: str, path: Path) -> Any:
+    """`[stage.NAME]` changes single settings of an inherited stage or, with a new name, adds one."""
+    if not isinstance(inherited, list) or not all(isinstance(each, dict) for each in inherited):
+        return inherited  # which validation refuses
+    sections = list(inherited)
+    names = [str(each.get("name")) for each in sections]
+    for name, settings in changes.items():
+        if not isinstance(settings, dict):
+            raise TrainingError(f"{path}: {name} belongs to no {what}; write double brackets, or a name")
+        if name in names:
+            sections[names.index(name)] |= settings
+        elif settings.keys() & {"base", "files"}:
+            sections.append({"name": name} | settings)
+        else:
+            raise TrainingError(f"{path}: {no_such(what, name, names)}")
+    return sections
 
 
 def read_recipe(path: Path) -> Recipe:

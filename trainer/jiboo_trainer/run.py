@@ -2,38 +2,20 @@
 
 import json
 import shutil
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from jiboo.ctc.decoder import Decoder
-from jiboo.ctc.emissions import Emissions
-from jiboo.recogniser import SAMPLE_RATE
-from jiboo.scoring import character_error_rate
-from jiboo_trainer.recipe import Recipe, TrainingError
-from jiboo_trainer.sound_bank import read_clip
-from jiboo_trainer.tables import read_tables
+from jiboo import atomic
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.locks import is_locked, locked
+from jiboo_trainer.recipe import Recipe
 
-_RECORD = "run.json"
-_LONGEST_CLIP_S = 30  # Whisper's encoder has no positions beyond this
-
-
-class DevSet:
-    def __init__(self, recipe: Recipe, data: Path) -> None:
-        rows = read_tables(data, recipe.dev, "audio", "text")
-        self.texts = [row["text"] for row in rows]
-        self.clips = [read_clip(Path(row["audio"])) for row in rows]
-        for row, clip in zip(rows, self.clips, strict=True):
-            if len(clip) > _LONGEST_CLIP_S * SAMPLE_RATE:
-                raise TrainingError(f"{row['audio']}: a dev clip may be {_LONGEST_CLIP_S} s long at most")
-
-    def error_rate(self, emissions: list[Emissions], decoder: Decoder) -> float:
-        with ThreadPoolExecutor() as pool:
-            heard = [
-                "".join(word.text for word in each.words) for each in pool.map(decoder.decode, emissions)
-            ]
-        return character_error_rate(zip(self.texts, heard, strict=True))
+CHECKPOINT = "checkpoint.pt"
+_VERSION = 1
+_RECORD, _STAGE_RECORD, _MODEL = "run.json", "stage.json", "model.json"
 
 
 @dataclass(frozen=True)
@@ -41,46 +23,174 @@ class Run:
     folder: Path
     recipe: Recipe
     data: Path
+    borrowed: Mapping[str, Path] = field(default_factory=dict)  # a dry run's stages, finished elsewhere
 
     @classmethod
     def open(cls, folder: Path) -> Self:
         try:
             record = json.loads((folder / _RECORD).read_text("utf-8"))
+            if record["version"] > _VERSION:
+                raise TrainingError(f"{folder}: this run is from a newer release; upgrade Jiboo to use it")
             return cls(folder, Recipe.model_validate(record["recipe"]), Path(record["data"]))
-        except (OSError, ValueError, KeyError) as error:
+        except (OSError, ValueError, KeyError, TypeError) as error:
             raise TrainingError(f"{folder}: not a folder that `jiboo train` made") from error
-
-    def begin(self) -> None:
-        """Record the recipe. An earlier recipe's work here is kept only if this one would do the same."""
-        if self.folder.is_dir() and any(self.folder.iterdir()):
-            earlier = self.open(self.folder).recipe
-            begun = sum((self.folder / "stages" / stage.name).exists() for stage in earlier.stage)
-            if begun and _acoustic(earlier, begun) != _acoustic(self.recipe, begun):
-                raise TrainingError(f"{self.folder}: holds a run of a different recipe; name another --out")
-            if _textual(earlier) != _textual(self.recipe):
-                shutil.rmtree(self.text, ignore_errors=True)
-        self.folder.mkdir(parents=True, exist_ok=True)
-        record = {"version": 1, "data": str(self.data.resolve()), "recipe": self.recipe.model_dump()}
-        (self.folder / _RECORD).write_text(json.dumps(record, indent=2), "utf-8")
 
     @property
     def text(self) -> Path:
         return self.folder / "text"
 
+    @property
+    def cache(self) -> Path:
+        return self.folder / "cache"
+
     def stage(self, name: str) -> Path:
-        return self.folder / "stages" / name
+        return self.borrowed.get(name) or self.folder / "stages" / name
+
+    def work(self, name: str) -> Path:
+        return self.stage(name) / "work"
+
+    def curves(self, name: str) -> Path:
+        return self.folder / "curves" / name
 
     def finished(self, name: str) -> bool:
-        return (self.stage(name) / "model.json").exists()
+        return (self.stage(name) / _MODEL).exists()
+
+    def outcome(self, name: str) -> dict[str, Any]:
+        """A stage's seed and corpus and, once it is finished, its steps, kept_step and dev_cer."""
+        path = self.stage(name) / _STAGE_RECORD
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+
+    def begun(self, name: str) -> bool:
+        """Whether there is work to lose."""
+        return self.finished(name) or (self.stage(name) / CHECKPOINT).exists() or self._running(name)
+
+    def _running(self, name: str) -> bool:
+        return self.stage(name).exists() and is_locked(self.stage(name))
+
+    def seed(self, name: str) -> int:
+        """A stage that has begun keeps its seed, wherever in the recipe it has moved."""
+        own = self.recipe.stages[name].seed
+        placed = self.recipe.seed * 1000 + list(self.recipe.stages).index(name)
+        return int(self.outcome(name).get("seed", placed if own is None else own))
+
+    @property
+    def text_settings(self) -> object:
+        texts = [text.model_dump(exclude={"credit", "licence"}) for text in self.recipe.text]
+        return texts, self.recipe.ngram_order, self.recipe.ngrams
+
+    def _recorded(self) -> Self | None:
+        if not (self.folder / _RECORD).exists() and not any(self.folder.glob("[!.]*")):
+            return None
+        return self.open(self.folder)
+
+    def outdated(self, corpora: Mapping[str, str], again: Collection[str]) -> list[str]:
+        """The folder's stages that this recipe would not make. Only those in `again` may have begun.
+
+        `corpora` has the digest of each stage's speech, where that has been read.
+        """
+        if not (earlier := self._recorded()):
+            return []
+        causes = {}
+        for name in earlier.recipe.stages:
+            if name not in self.recipe.stages:
+                causes[name] = "a different recipe, with a stage"
+            elif _made_of(earlier.recipe, name) != _made_of(self.recipe, name):
+                causes[name] = "a different recipe, with other settings for stage"
+            elif name in corpora and self.outcome(name).get("corpus", corpora[name]) != corpora[name]:
+                causes[name] = "other recordings, in stage"
+        begun = list(filter(self.begun, earlier.recipe.stages))
+        for name in filter(causes.__contains__, begun):
+            followers = [
+                each for each in begun if earlier.recipe.stages[name] in earlier.recipe.lineage(each)
+            ]
+            free = name in self.recipe.stages and not any(map(self._running, followers))
+            if not (free and set(followers) <= set(again)):
+                afresh = ", or begin again with " + " ".join(f"--stage {each}" for each in followers)
+                raise TrainingError(
+                    f"{self.folder}: holds a run of {causes[name]} '{name}'; name another --out{afresh * free}"
+                )
+        replaced = {earlier.recipe.stages[name].name for name in causes}
+        if earlier.text_settings != self.text_settings and (
+            is_locked(self.text) or any(map(self._running, begun))
+        ):
+            raise TrainingError(f"{self.folder}: the text cannot change while another command trains here")
+        return [n for n in earlier.recipe.stages if replaced & {s.name for s in earlier.recipe.lineage(n)}]
+
+    def begin(self, corpora: Mapping[str, str], again: Collection[str], say: Callable[[str], None]) -> None:
+        """Record the recipe. An earlier recipe's work stays in use only if this one would do the same."""
+        self._recorded()  # so that a stranger's folder gains no lock
+        with locked(self.folder / _RECORD):
+            for name in self.outdated(corpora, again):
+                if self.begun(name):
+                    places = (self.folder / "replaced" / f"{name}-{number}" for number in count(1))
+                    aside = next(place for place in places if not place.exists())
+                    aside.parent.mkdir(exist_ok=True)
+                    self.stage(name).rename(aside)
+                    say(f"{name}: beginning again; the earlier work is in {aside}")
+                shutil.rmtree(self.stage(name), ignore_errors=True)
+            if earlier := self._recorded():
+                for name in filter(self.begun, earlier.recipe.stages):
+                    if not self.outcome(name):
+                        self._note(name, seed=earlier.seed(name))
+                if earlier.text_settings != self.text_settings and self.text.exists():
+                    shutil.rmtree(stale := self.text.with_suffix(".part"), ignore_errors=True)
+                    shutil.rmtree(self.text.rename(stale))
+            record = {
+                "version": _VERSION,
+                "data": str(self.data.resolve()),
+                "recipe": self.recipe.model_dump(),
+            }
+            atomic.write_all({self.folder / _RECORD: json.dumps(record, indent=2).encode()})
+
+    def _confirm(self, settings: Callable[["Run"], object]) -> None:
+        if settings(self.open(self.folder)) != settings(self):
+            raise TrainingError(f"{self.folder}: another command has changed the recipe; run this one again")
+
+    def confirm_text(self) -> None:
+        with locked(self.folder / _RECORD):
+            self._confirm(lambda run: run.text_settings)
+
+    def claim(self, name: str, corpus: str) -> None:
+        """Begin or resume a stage whose folder this process has locked."""
+        with locked(self.folder / _RECORD):
+            self._confirm(lambda run: (_made_of(run.recipe, name), run.text_settings))
+            if self.finished(name):
+                self._tidy(name)
+            else:
+                self._note(name, seed=self.seed(name), corpus=corpus)
+                for leftover in self.work(name).glob(".jiboo-*.tmp"):
+                    leftover.unlink()
+
+    def _note(self, name: str, **facts: object) -> None:
+        record = {"version": _VERSION} | self.outcome(name) | facts
+        atomic.write_all({self.stage(name) / _STAGE_RECORD: json.dumps(record, indent=2).encode()})
+
+    def finish(self, name: str, save: Callable[[Path], None], outcome: Mapping[str, object]) -> None:
+        """model.json marks a finished stage, so it arrives last."""
+        shutil.rmtree(result := self.work(name) / "result", ignore_errors=True)
+        result.mkdir(parents=True)
+        save(result)
+        self._note(name, **outcome)
+        for path in sorted(result.iterdir(), key=lambda path: path.name == _MODEL):
+            shutil.rmtree(self.stage(name) / path.name, ignore_errors=True)
+            path.replace(self.stage(name) / path.name)
+        self._tidy(name)
+
+    def _tidy(self, name: str) -> None:
+        (self.stage(name) / CHECKPOINT).unlink(missing_ok=True)
+        shutil.rmtree(self.work(name), ignore_errors=True)
 
 
-def _acoustic(recipe: Recipe, stages: int) -> object:
-    sources = [source.files for source in (*recipe.speech, *recipe.background)]
-    settings = [
-        stage.model_dump(exclude={"evaluations", "checkpoint_minutes"}) for stage in recipe.stage[:stages]
+def _made_of(recipe: Recipe, name: str) -> object:
+    """All of the recipe that decides a stage's weights."""
+    return [
+        (
+            recipe.seed,
+            stage.model_dump(exclude=stage.ADJUSTABLE),
+            [(each.name, each.kind, each.files) for each in speech],
+            speech and [source.files for source in recipe.background],
+            any(each.kind == "transcribed" for each in speech) and recipe.dev is None,
+        )
+        for stage in sorted(recipe.lineage(name), key=lambda stage: stage.name)
+        for speech in [stage.reads(recipe.speech)]
     ]
-    return recipe.seed, sources, settings
-
-
-def _textual(recipe: Recipe) -> object:
-    return recipe.text, recipe.ngram_order, recipe.ngrams

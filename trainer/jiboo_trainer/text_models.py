@@ -1,16 +1,19 @@
 """All that a pack learns from text alone."""
 
+import shutil
 from pathlib import Path
 
 import numpy as np
 
 from jiboo import ngram
 from jiboo.ctc.decoder import Decoder
+from jiboo.pack import Pack
 from jiboo_trainer.guide_table import write_guide_table
 from jiboo_trainer.kneser_ney import estimate
 from jiboo_trainer.lexicon import Vocabulary, write_lexicon
 from jiboo_trainer.phrases import build_translator
-from jiboo_trainer.recipe import Recipe, Text, TrainingError
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.recipe import Recipe, Text
 from jiboo_trainer.tables import Row, read_tables
 
 FILES = {role: f"{role}.npz" for role in ("lexicon", "language_model", "guide_table", "translator")}
@@ -27,6 +30,11 @@ def read_text(recipe: Recipe, data: Path) -> list[tuple[Text, list[Row]]]:
 
 
 def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], folder: Path) -> None:
+    if not corpora:
+        starter = Pack.open()
+        for role, file in FILES.items():
+            shutil.copyfile(starter.path(role), folder / file)
+        return
     vocabulary = Vocabulary(corpora)
     for text, clauses in vocabulary.corpora:
         if not clauses:

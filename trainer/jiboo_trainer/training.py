@@ -1,119 +1,95 @@
-"""Carrying out a recipe: the text models, then each stage of the acoustic model in turn."""
+"""Carrying out a recipe: a check of all that it reads, and then each stage in turn."""
 
-from functools import cached_property
-from pathlib import Path
+import gc
+from collections.abc import Sequence
+from contextlib import ExitStack
+from importlib import import_module
 
 import torch
 
-from jiboo.ctc.decoder import Decoder
-from jiboo.hokkien import pronounce
-from jiboo_trainer.corpora import Utterance
-from jiboo_trainer.ctc_model import CtcModel
-from jiboo_trainer.ctc_objective import CtcObjective
-from jiboo_trainer.labelling import label
-from jiboo_trainer.loop import CHECKPOINT, fit, make_accelerator
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.learner import Lesson, seed_all
+from jiboo_trainer.locks import locked
+from jiboo_trainer.loop import Loop
+from jiboo_trainer.materials import Materials, text_models
+from jiboo_trainer.processes import first_goes_first, from_first, make_accelerator
 from jiboo_trainer.progress import Reporter
-from jiboo_trainer.recipe import Speech, Stage, TrainingError
-from jiboo_trainer.run import DevSet, Run
-from jiboo_trainer.sound_bank import Clip, SoundBank
-from jiboo_trainer.splicing import SpeechSet, Splicer
-from jiboo_trainer.tables import find_files, read_tables
-from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
+from jiboo_trainer.run import Run
+from jiboo_trainer.sources import DevSet, Sources
+from jiboo_trainer.stage import Stage
+from jiboo_trainer.text_models import read_text
+
+
+def prepare(materials: Materials, seed: int) -> Lesson:
+    seed_all(seed)
+    lesson: Lesson = import_module(materials.stage.LESSON).prepare(materials.stage, materials, seed)
+    return lesson
+
+
+def free_memory() -> None:
+    gc.collect()
+    torch.cuda.empty_cache()
 
 
 class Training:
-    def __init__(self, run: Run) -> None:
-        """Reads every table, so that a mistake in one shows before any work is done."""
-        self._run, recipe, data = run, run.recipe, run.data
-        self._text = read_text(recipe, data)
-        self._rows = {
-            speech.name: read_tables(
-                data, speech.files, "audio", *["roman"] * (speech.kind in ("words", "sentences"))
-            )
-            for speech in recipe.used_speech
-        }
-        self._backgrounds = [path for source in recipe.background for path in find_files(data, source.files)]
-        self._dev = DevSet(recipe, data)
-        self._reporter = Reporter(run.folder / "log.txt")
-        self._accelerator = make_accelerator()
+    def __init__(self, run: Run, only: Sequence[str] = ()) -> None:
+        self.run, self._only = run, only
+        self.stages = run.recipe.lineage(*only) if only else run.recipe.stage
+        self.accelerator = make_accelerator()
+        self.writes: bool = self.accelerator.is_main_process
+        self.reporter = Reporter(None, quiet=not self.writes)
+        self.sources = Sources(run.recipe, run.data)
+
+    def check(self) -> dict[str, str]:
+        """Read every table, so that a mistake shows before any work is done. Gives each stage's digest."""
+        recipe, sources = self.run.recipe, self.sources
+        reads = {stage.name: stage.reads(recipe.speech) for stage in self.stages}
+        corpora = {name: sources.digest(speech) for name, speech in reads.items()}
+        for speech in (each for speech in reads.values() for each in speech):
+            sources.rows(speech)
+        if any(reads.values()) and not self.run.text.exists():
+            read_text(recipe, self.run.data)
+        if any(reads[stage.name] and stage.evaluations for stage in self.stages):
+            DevSet(recipe, self.run.data, sources=sources)
+        return corpora
 
     def carry_out(self) -> None:
-        run = self._run
-        run.begin()
-        if not run.text.exists():
-            self._reporter.say("Building the lexicon, language model, guide table and translator")
-            unfinished = run.text.with_suffix(".part")
-            unfinished.mkdir(exist_ok=True)
-            build_text_models(run.recipe, self._text, unfinished)
-            unfinished.rename(run.text)
-        for number, stage in enumerate(run.recipe.stage):
-            if not run.finished(stage.name):
-                self._train(stage, seed=run.recipe.seed * 1000 + number)
+        run = self.run
+        corpora = self.check()
+        with first_goes_first(self.accelerator):
+            if self.writes:
+                self.reporter.log = run.folder / "log.txt"
+                run.begin(corpora, self._only, self.reporter.say)
+                if not self._only:
+                    text_models(run, self.reporter)
+        for stage in self.stages:
+            with ExitStack() as stack:
+                if self.writes:
+                    waiting = f"{stage.name}: waiting for the other command that is training it"
+                    stack.enter_context(locked(run.stage(stage.name), lambda: self.reporter.say(waiting)))  # noqa: B023
+                    run.claim(stage.name, corpora[stage.name])
+                if from_first(run.finished(stage.name)):
+                    self.reporter.say(f"{stage.name}: already trained")
+                else:
+                    self._train(stage)
+            free_memory()
+        if self.writes and all(map(run.finished, run.recipe.stages)):
+            text_models(run, self.reporter)
 
-    @cached_property
-    def _bank(self) -> SoundBank:
-        paths = [Path(row["audio"]) for rows in self._rows.values() for row in rows]
-        self._reporter.say(f"Reading {len(paths)} clips")
-        return SoundBank([Utterance(path) for path in paths + self._backgrounds])
-
-    @cached_property
-    def _decoder(self) -> Decoder:
-        return open_decoder(self._run.recipe, self._run.text)
-
-    def _train(self, stage: Stage, seed: int) -> None:
-        run, bank, device = self._run, self._bank, self._accelerator.device
-        torch.manual_seed(seed)
-        if any(earlier.name == stage.base for earlier in run.recipe.stage):
-            model = CtcModel.load(run.stage(stage.base))
-        else:
-            model = CtcModel.from_whisper(stage.base, stage.layers, stage.merge_after)
-        model.prepare(stage.frozen_layers, stage.dropout)
-        teacher = CtcModel.load(run.stage(stage.teacher)).to(device) if stage.teacher else None
-        if teacher and self._accelerator.mixed_precision == "bf16":
-            teacher.to(torch.bfloat16)
-        sets = [
-            SpeechSet(
-                self._clips(speech, stage, teacher), share, speech.kind == "words", speech.kind == "foreign"
-            )
-            for speech in run.recipe.speech
-            if (share := stage.shares.get(speech.name))
-        ]
-        batches = Splicer(
-            bank, sets, [bank.clips[Utterance(path)] for path in self._backgrounds], stage.batch_seconds, seed
-        )
-        teacher = teacher if stage.imitation else None
-        objective = CtcObjective(model, torch.from_numpy(bank.samples), teacher, stage.imitation)
-
-        def evaluate() -> float:
-            return self._dev.error_rate(model.listen(self._dev.clips), self._decoder)
-
-        folder = run.stage(stage.name)
-        folder.mkdir(parents=True, exist_ok=True)
-        self._reporter.say(f"{stage.name}: training {stage.base} on {device.type.upper()}")
-        pretrained = torch.nn.ModuleList([model.encoder, model.merge])  # the merge starts as a mean
-        fit(self._accelerator, objective, pretrained, batches, stage, seed, folder, evaluate, self._reporter)
-        model.save(folder)
-        (folder / CHECKPOINT).unlink(missing_ok=True)
-
-    def _clips(self, speech: Speech, stage: Stage, teacher: CtcModel | None) -> list[Clip]:
-        bank, rows = self._bank, self._rows[speech.name]
-        clips = [bank.clips[Utterance(Path(row["audio"]))] for row in rows]
-        if speech.kind == "foreign":
-            return [bank.trimmed(clip) for clip in clips]
-        if speech.kind == "unlabelled":
-            assert teacher
-            pieces = [piece for clip in clips for piece in bank.pieces(clip)]
-            with self._reporter.steps(f"labelling {speech.name}", 0, len(pieces)) as advance:
-                clips = label(pieces, bank, teacher, self._decoder, advance)
-        else:
-            labels = [pronounce(row["roman"]) or None for row in rows]
-            clips = [
-                bank.trimmed(clip)._replace(sounds=sounds) for clip, sounds in zip(clips, labels, strict=True)
-            ]
-        labelled = [clip for clip in clips if clip.sounds]
-        self._reporter.say(
-            f"{stage.name}: {len(labelled)} of {len(clips)} clips of '{speech.name}' have usable labels"
-        )
-        if not (usable := clips if stage.imitation else labelled):
-            raise TrainingError(f"{speech.files}: no clip has a usable label")
-        return usable
+    def _train(self, stage: Stage) -> None:
+        accelerator, seed = self.accelerator, self.run.seed(stage.name)
+        materials = Materials(self.run, stage, self.sources, self.reporter, accelerator)
+        try:
+            with first_goes_first(accelerator):
+                lesson = prepare(materials, seed)
+            where = accelerator.device.type.upper()
+            if accelerator.num_processes > 1:
+                where += (
+                    f", {materials.batches_per_step} batches a step in {accelerator.num_processes} processes"
+                )
+            self.reporter.say(f"{stage.name}: training {stage.base} on {where}")
+            Loop(lesson, materials, seed).fit()
+        except torch.OutOfMemoryError as error:
+            raise TrainingError(
+                f"{stage.name}: the GPU ran out of memory; make the batch smaller and raise accumulation"
+            ) from error

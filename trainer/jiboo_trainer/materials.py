@@ -1,0 +1,125 @@
+"""What a stage may need, each thing read or built when it is first asked for.
+
+With several processes, the first prepares its lesson before the others begin to, so they find whatever it
+left on disk. So `prepare` must never wait for another process, as a collective operation does.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from accelerate import Accelerator
+
+from jiboo.ctc.decoder import Decoder
+from jiboo_trainer.corpora import Utterance
+from jiboo_trainer.locks import once
+from jiboo_trainer.processes import batches_per_step
+from jiboo_trainer.progress import Reporter
+from jiboo_trainer.recipe import Recipe
+from jiboo_trainer.run import Run
+from jiboo_trainer.sound_bank import Clip, SoundBank
+from jiboo_trainer.sources import DevSet, Sources, spread
+from jiboo_trainer.stage import Speech, Stage
+from jiboo_trainer.tables import Row
+from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
+
+REHEARSED_UTTERANCES, REHEARSED_DEV_CLIPS = 32, 4
+
+
+def text_models(run: Run, reporter: Reporter) -> Path:
+    def build(folder: Path) -> None:
+        run.confirm_text()
+        if run.recipe.text:
+            reporter.say("Building the lexicon, language model, guide table and translator")
+        build_text_models(run.recipe, read_text(run.recipe, run.data), folder)
+
+    return once(run.text, build)
+
+
+@dataclass
+class Materials:
+    run: Run
+    stage: Stage
+    sources: Sources
+    reporter: Reporter
+    accelerator: Accelerator
+    rehearsal: bool = False  # a dry run: a sample of the speech, and earlier stages that learnt nothing
+
+    @property
+    def recipe(self) -> Recipe:
+        return self.run.recipe
+
+    @property
+    def data(self) -> Path:
+        return self.run.data
+
+    @property
+    def cache(self) -> Path:
+        """Shared by all stages, so name what goes here after its content. `locks.once` fills a folder."""
+        self.run.cache.mkdir(parents=True, exist_ok=True)
+        return self.run.cache
+
+    @property
+    def scratch(self) -> Path:
+        """This stage's own, such as for a teacher's labels. It lasts until the stage finishes or changes."""
+        self.run.work(self.stage.name).mkdir(parents=True, exist_ok=True)
+        return self.run.work(self.stage.name)
+
+    @property
+    def batches_per_step(self) -> int:
+        """Batch `number` belongs to step `number // batches_per_step`."""
+        return batches_per_step(self.stage.accumulation, self.accelerator)
+
+    def earlier(self, name: str) -> Path | None:
+        """The folder of the stage that a `base` or `teacher` names, if it names one."""
+        return self.run.stage(name) if name in self.recipe.stages else None
+
+    def locate(self, name: str) -> str:
+        """A `base` or `teacher` as a folder where it is one, and otherwise as it was given."""
+        return str(self.earlier(name) or (self.data / name if (self.data / name).is_dir() else name))
+
+    @property
+    def speech(self) -> dict[str, Speech]:
+        """The sets that this stage reads: those in `shares`, and the words if one of those is spliced."""
+        return {each.name: each for each in self.stage.reads(self.recipe.speech)}
+
+    def _listed(self, speech: Speech) -> list[Utterance]:
+        sampled = self.rehearsal and speech.kind != "words"  # splicing needs every word
+        return spread(self.sources.utterances(speech), REHEARSED_UTTERANCES if sampled else None)
+
+    def utterances(self, name: str) -> list[Utterance]:
+        """A speech set, without its bad rows and what is held out. Each is in `bank.clips`."""
+        return [each for each in self._listed(self.speech[name]) if each in self.bank.clips]
+
+    def rows(self, name: str) -> list[Row]:
+        """A spliced set's text, roman and translation."""
+        return spread(self.sources.rows(self.speech[name]), 8 * REHEARSED_UTTERANCES * self.rehearsal)
+
+    @cached_property
+    def bank(self) -> SoundBank:
+        """Only this stage's sound, so that its result does not depend on what else the recipe holds."""
+        wanted = [each for speech in self.speech.values() for each in self._listed(speech)]
+        wanted += self.sources.backgrounds
+        self.reporter.say(f"{self.stage.name}: reading {len(wanted):,} clips")
+        bank = SoundBank(wanted, self.cache, self.sources.faults)
+        self.sources.faults.settle(self.reporter.say)
+        return bank
+
+    @cached_property
+    def backgrounds(self) -> list[Clip]:
+        return [self.bank.clips[each] for each in self.sources.backgrounds]
+
+    @cached_property
+    def dev(self) -> DevSet:
+        """No more than the stage's `dev_clips`."""
+        most = REHEARSED_DEV_CLIPS if self.rehearsal else self.stage.dev_clips
+        return DevSet(self.recipe, self.data, most, self.sources)
+
+    @property
+    def text(self) -> Path:
+        """The folder of `text_models.FILES`."""
+        return text_models(self.run, self.reporter)
+
+    @cached_property
+    def decoder(self) -> Decoder:
+        return open_decoder(self.recipe, self.text)
