@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 # ONNX Runtime reports usage to its maker unless this is set before its first import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # and so does the hub's client
 
 __version__ = "0.1.0"
 __all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]

@@ -17,6 +17,7 @@ from jiboo.excerpts import EXCERPT_S, excerpts
 from jiboo.feeds import Feed
 from jiboo.media import Media
 from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Character, Floats, Span, Word
+from jiboo.recognisers import quickest
 from jiboo.workers import in_order
 
 if TYPE_CHECKING:
@@ -174,7 +175,7 @@ def _is_settled(media: Media, talkers: Sequence[_Voice]) -> bool:
 
 
 def _recognise(voices: Sequence[_Voice], pipeline: "Pipeline") -> None:
-    recogniser = pipeline.recogniser
+    recogniser = quickest(pipeline.recogniser)
 
     def hear(span: Span) -> tuple[Word, ...]:
         return recogniser.recognise([span], [()])[0].words

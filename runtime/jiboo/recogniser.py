@@ -52,6 +52,7 @@ class Word:
     ends_clause: bool = False
     ends_line: bool = False  # of a script
     written: str = ""  # as a script has it, with the punctuation and spaces around it
+    mandarin: GuideCue | None = None  # the line that a model wrote for the speech that this word is part of
 
     @property
     def text(self) -> str:

@@ -122,13 +122,13 @@ class Matcher:
         trail = []
         for heard in speech:
             # Between two syllables: text goes unsaid, the path leaves the script, moves, and comes back.
-            on, on_from = _best_before(on, unsaid)
+            on, on_from = best_before(on, unsaid)
             leaves = on - edge > off
-            off, off_from = _best_before(np.maximum(off, on - edge), skipped)
+            off, off_from = best_before(np.maximum(off, on - edge), skipped)
             best = int(off.argmax())
             off_from[off < off[best] - LEAP_COST] = off_from[best]
             off = np.maximum(off, off[best] - LEAP_COST)
-            back, back_from = _best_before(off - edge, unsaid)
+            back, back_from = best_before(off - edge, unsaid)
             arrives = back > on
 
             scores = self._score(heard, kinds)
@@ -139,7 +139,7 @@ class Matcher:
             on = np.maximum(matched, extra)
             trail.append((matched >= extra, arrives, back_from, off_from, leaves, on_from))
 
-        closed, closed_from = _best_before(on, unsaid)
+        closed, closed_from = best_before(on, unsaid)
         closed -= edge * ended
         on_script = closed.max() > off.max()
         state, matches = closed_from[closed.argmax()] if on_script else off.argmax(), []
@@ -161,7 +161,7 @@ class Matcher:
         return matches[::-1]
 
 
-def _best_before(scores: NDArray[Any], costs: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
+def best_before(scores: NDArray[Any], costs: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Each state's best score by moving forward, which costs the difference of `costs`, and from where."""
     raised = scores + costs
     best = np.maximum.accumulate(raised)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from jiboo import feeds
+from jiboo import feeds, recognisers
 from jiboo.errors import JibooError, UsageError, no_such
 from jiboo.profile import BUILT_IN
 from jiboo.rendering import Rendering
@@ -28,6 +28,7 @@ class Options(TypedDict, total=False):
     script: StrPath | None
     glossary: StrPath | None
     model: StrPath | None
+    model_writes: str | None
     profile: StrPath | None
     track: str | int | None
     formats: Sequence[str] | None
@@ -59,6 +60,7 @@ class Settings:
     script: StrPath | None = None
     glossary: StrPath = "none"
     model: StrPath = "starter"
+    model_writes: str | None = None  # None for what a Whisper model was last said to write
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
     rendering: Rendering = field(default_factory=Rendering)
@@ -75,6 +77,10 @@ class Settings:
         for name in given.keys() & _LISTS:
             names = given[name] if isinstance(given[name], str) else " ".join(given[name])
             given[name] = tuple(names.lower().replace(",", " ").split())
+        if "model_writes" in given:
+            given["model_writes"] = recognisers.language(given["model_writes"])
+        elif given.get("model", self.model) != self.model:
+            given["model_writes"] = None  # that was said of another model
         if "track" in given:
             given["track"] = feeds.parse(given["track"])
         shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
@@ -150,5 +156,9 @@ def _located(key: str, value: str, folder: Path) -> StrPath:
         return path
     if key == "font" and not path.suffix:
         return value  # an installed family
+    if key == "model" and recognisers.is_on_this_computer(value):
+        return value
+    if key == "model":
+        raise ValueError(f"model names {path}, which does not exist; only --model may download one")
     built_in = f"; built in are {', '.join(BUILT_IN)}" * (key == "profile")
     raise ValueError(f"{key} names {path}, which does not exist{built_in}")

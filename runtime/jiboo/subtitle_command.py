@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jiboo import rendering
+from jiboo import recognisers, rendering
 from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--script", metavar="FILE", help="an untimed Hokkien transcript, whose wording is kept"
     )
     heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
-    heard.add_argument("--model", metavar="PACK", help="a model pack's folder (default: the starter pack)")
+    recognisers.add_arguments(heard)
     parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
     rendering.add_arguments(parser)
     videos = parser.add_argument_group("videos")

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 from jiboo import feeds
 from jiboo.document import Origin
-from jiboo.pack import STARTER, Pack
+from jiboo.pack import Pack
 from jiboo.profile import Profile
+from jiboo.recognisers import open_model
 from jiboo.settings import Settings, StrPath
 
 if TYPE_CHECKING:
@@ -57,7 +58,7 @@ class Toolkits:
     """Holds one pipeline at a time, so memory does not grow with the number of series in a run."""
 
     def __init__(self) -> None:
-        self._packs: dict[StrPath, Pack] = {}
+        self._packs: dict[tuple[StrPath, str | None], Pack] = {}
         self._last: Toolkit | None = None
         self._fresh = False
 
@@ -67,17 +68,15 @@ class Toolkits:
 
     def open(self, settings: Settings) -> Toolkit:
         if not (self._last and self._fresh and self._last.settings == settings):
-            models = Models(
-                self._pack(settings.model), Profile.read(_name(settings.profile)), _glossary(settings)
-            )
+            models = Models(self._pack(settings), Profile.read(_name(settings.profile)), _glossary(settings))
             if self._last and self._last.models == models:
                 models = self._last.models
             self._last, self._fresh = Toolkit(settings, models, _script(settings)), True
         return self._last
 
-    def _pack(self, model: StrPath) -> Pack:
-        if model not in self._packs:
-            self._packs[model] = Pack.open(STARTER if model == "starter" else Path(model))
+    def _pack(self, settings: Settings) -> Pack:
+        if (model := (settings.model, settings.model_writes)) not in self._packs:
+            self._packs[model] = open_model(*model)
         return self._packs[model]
 
 

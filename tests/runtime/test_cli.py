@@ -88,7 +88,7 @@ def test_a_batch_says_what_became_of_each_file(subtitle, make_video, write_media
     ("arguments", "status", "cause"),
     [
         (["--format", "doc"], 2, "there is no format 'doc'"),
-        (["--model", "nowhere"], 1, "nowhere: not a whole model pack"),
+        (["--model", "nowhere"], 1, "nowhere: there is no model pack or Whisper model"),
         (["--guide", "gone.srt"], 1, "gone.srt: cannot be read"),
     ],
 )

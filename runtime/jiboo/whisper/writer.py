@@ -2,10 +2,9 @@
 
 from typing import NamedTuple, Protocol
 
-from jiboo.recogniser import SAMPLE_RATE, Floats
+from jiboo.recogniser import Floats
 
 WINDOW_MS = 30_000  # the most that Whisper's encoder takes
-_MOST_TOKENS = 224  # half of its decoder's positions, as in the original
 
 
 class Writing(NamedTuple):
@@ -20,8 +19,3 @@ class Writer(Protocol):
 
     def write(self, samples: Floats, guide: str) -> Writing:
         """`guide` is the Mandarin of this piece, or empty. May be called from several threads at once."""
-
-
-def most_tokens(samples: Floats) -> int:
-    """Enough for nine syllables a second at two tokens each, so that a loop does not run on for long."""
-    return min(12 + 18 * len(samples) // SAMPLE_RATE, _MOST_TOKENS)

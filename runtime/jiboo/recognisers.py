@@ -1,0 +1,88 @@
+"""From what `--model` names to a pack, and from a pack to its recogniser. Each kind is imported on use."""
+
+import argparse
+import os
+from typing import TYPE_CHECKING
+
+from jiboo import store
+from jiboo.devices import CPU, Device
+from jiboo.errors import PackError, UsageError
+from jiboo.pack import MANIFEST, Pack
+
+if TYPE_CHECKING:
+    from jiboo.glossary import Glossary
+    from jiboo.recogniser import Recogniser
+
+CTC, TRAINED, PUBLISHED, PGCA = "ctc-onnx", "whisper-ctranslate2", "faster-whisper", "pgca-onnx"
+LANGUAGES = {"hokkien": "nan", "mandarin": "zh"}  # that a Whisper model may write
+
+
+def add_arguments(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument(
+        "--model",
+        metavar="NAME|DIR",
+        help="a pack, or a Whisper model's folder or name on the hub (default: the starter pack)",
+    )
+    parser.add_argument(
+        "--model-writes",
+        metavar="|".join(LANGUAGES),
+        type=language,
+        help="what a Whisper model that is not in a pack writes; it is remembered for that model",
+    )
+
+
+def language(name: str) -> str:
+    if (tidy := str(name).strip().lower()) not in LANGUAGES:
+        raise UsageError(f"a model writes {' or '.join(LANGUAGES)}, not {name}")
+    return tidy
+
+
+def is_on_this_computer(name: str) -> bool:
+    """Whether it is an installed pack, or a model of the hub that needs no download."""
+    from jiboo.whisper import sources
+
+    return bool(store.installed(name) or ((hub_name := sources.hub_name(name)) and sources.is_here(hub_name)))
+
+
+def open_model(model: str | os.PathLike[str], writes: str | None = None) -> Pack:
+    """A pack by name or folder, or else a Whisper model by hub name or folder."""
+    folder = store.find(model)
+    is_whisper = (folder / "config.json").exists() and not (folder / "speech_detector.onnx").exists()
+    if (folder / MANIFEST).exists() or (folder.is_dir() and not is_whisper):
+        return Pack.open(folder)
+    from jiboo.whisper.borrowing import borrow
+
+    return borrow(model, writes)
+
+
+def open_recogniser(pack: Pack, glossary: "Glossary | None" = None, device: Device = CPU) -> "Recogniser":
+    kind = pack.component("recogniser").kind
+    if kind == CTC:
+        from jiboo.ctc import CtcRecogniser
+
+        return CtcRecogniser(pack, glossary, device)
+    if kind == PGCA:
+        from jiboo.pgca.recogniser import PgcaRecogniser
+
+        return PgcaRecogniser(pack, glossary, device)
+    from jiboo.whisper.borrowing import Borrowed
+    from jiboo.whisper.recogniser import WhisperRecogniser
+
+    if kind == TRAINED:
+        from jiboo.whisper.trained import TrainedWriter
+
+        return WhisperRecogniser(TrainedWriter(pack, device), pack, glossary)
+    if isinstance(pack, Borrowed):
+        from jiboo.whisper.published import PublishedWriter
+
+        return WhisperRecogniser(PublishedWriter(pack.whisper, device), pack, glossary)
+    raise too_new(pack)
+
+
+def too_new(pack: Pack) -> PackError:
+    return PackError(f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it")
+
+
+def quickest(recogniser: "Recogniser") -> "Recogniser":
+    """For a first look at a file, as in choosing its track or fitting its guide: a Whisper's aligner."""
+    return getattr(recogniser, "aligner", recogniser)

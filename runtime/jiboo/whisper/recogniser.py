@@ -1,0 +1,115 @@
+"""Any writer as a recogniser. The pack's aligner says where to cut, what was really said, and when."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from operator import attrgetter
+
+from jiboo.ctc import CtcRecogniser
+from jiboo.ctc.emissions import FRAMES_PER_STEP, STEP_MS, Emissions
+from jiboo.ctc.speller import Speller
+from jiboo.features import FRAME_MS
+from jiboo.glossary import Glossary
+from jiboo.pack import Pack
+from jiboo.pieces import Piece, pieces
+from jiboo.recogniser import GuideCue, Hypothesis, Span, Word
+from jiboo.whisper import text
+from jiboo.whisper.cutting import Stretch, stretches, syllables
+from jiboo.whisper.inventions import repeats, without_credits, without_loops
+from jiboo.whisper.placing import Placed, Placer
+from jiboo.whisper.writer import Writer
+
+MANDARIN = "zh"
+FASTEST_MS = 100  # for each character; nobody keeps that up
+SURE_TERM = 0.5  # the least confidence at which a term that the aligner heard replaces what was written
+
+
+class WhisperRecogniser:
+    """Its words are Hokkien. If the pack's language is Mandarin, each also has the line that was written."""
+
+    def __init__(self, writer: Writer, pack: Pack, glossary: Glossary | None = None) -> None:
+        self.writer, self.language, self._glossary = writer, pack.language, glossary
+        self.takes_guide = writer.takes_guide or self.language == MANDARIN
+        as_recogniser = pack.components | {"recogniser": pack.component("aligner")}
+        self.aligner = CtcRecogniser(Pack(pack.folder, pack.name, "nan", as_recogniser), glossary)
+        self.unreadable_terms = self.aligner.unreadable_terms
+        self._placer = None if self.language == MANDARIN else Placer(Speller(pack, glossary))
+
+    def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
+        return [
+            Hypothesis(tuple(self._words(span, guide if self.takes_guide else ())))
+            for span, guide in zip(spans, guides, strict=True)
+        ]
+
+    def _words(self, span: Span, guide: Sequence[GuideCue]) -> Iterator[Word]:
+        emissions = self.aligner.model.listen(span.samples)
+        decode = partial(self.aligner.decoder.decode, emissions, span.start_ms)
+        heard = decode(guide).words
+        cut = stretches(span, heard, guide, self.writer.longest_ms, at_pauses=not self.writer.padded)
+        if self._placer:
+            for stretch in cut:
+                yield from self._hokkien(self._placer, span, emissions, stretch)
+            return
+        lines = [line for stretch in cut if not stretch.guide and (line := self._mandarin(span, stretch))]
+        for word in decode([*guide, *lines]).words if lines else heard:
+            over = (line for line in lines if line.start_ms < word.end_ms and word.start_ms < line.end_ms)
+            yield replace(word, mandarin=next(over, None))
+
+    def _hokkien(self, placer: Placer, span: Span, emissions: Emissions, stretch: Stretch) -> list[Word]:
+        first, last = ((ms - span.start_ms) // STEP_MS for ms in (stretch.start_ms, stretch.end_ms))
+        frames = slice(first * FRAMES_PER_STEP, last * FRAMES_PER_STEP)
+        part = Emissions(emissions.units[first:last], emissions.tones[first:last], emissions.speech[frames])
+        place = partial(placer.place, part, span.start_ms + first * STEP_MS)
+
+        writing = self.writer.write(stretch.samples(span), stretch.guide)
+        legible = text.hokkien(writing.text)
+        written = pieces(without_credits(legible, _evidence(stretch)))
+        written = without_loops(written, partial(placer.likelihood, part))
+        speech_ms = int((part.speech > 0).sum()) * FRAME_MS
+        if not written or len(written) > max(speech_ms / FASTEST_MS, 1.5 * syllables(stretch.heard)) + 2:
+            return list(stretch.heard)
+        placed = place(written)
+        is_whole = bool(placed) and len(placed) == len(pieces(legible))
+        if (with_terms := self._with_terms(placed, stretch.heard)) != [each.piece for each in placed]:
+            placed = place(with_terms)
+        words = list(placer.words(placed, writing.score, stretch.heard))
+        if not is_whole:  # what was invented may have taken the place of real speech
+            words += [w for w in stretch.heard if not any(_overlap(w, each) for each in words)]
+        return sorted(words, key=attrgetter("start_ms"))
+
+    def _with_terms(self, placed: Sequence[Placed], heard: Sequence[Word]) -> list[Piece]:
+        """Whisper has never seen a production's names, but the aligner listens for them."""
+        timed = [((each.start_ms + each.end_ms) / 2, each.piece) for each in placed]
+        characters = [character for word in heard for character in word.characters]
+        for start, end, _ in self._glossary.find([c.text for c in characters]) if self._glossary else ():
+            term = characters[start:end]
+            around = [pair for pair in timed if not term[0].start_ms <= pair[0] < term[-1].end_ms]
+            is_written = "".join(c.text for c in term) in "".join(piece.said for _, piece in timed)
+            if not is_written and sum(c.confidence for c in term) >= SURE_TERM * len(term):
+                said = [((c.start_ms + c.end_ms) / 2, Piece(c.text, c.text, False)) for c in term]
+                timed = sorted(around + said, key=lambda pair: pair[0])
+        return [piece for _, piece in timed]
+
+    def _mandarin(self, span: Span, stretch: Stretch) -> GuideCue | None:
+        """Mandarin cannot be aligned with the sound, so it is held to the length of what was heard."""
+        legible = text.mandarin(self.writer.write(stretch.samples(span), "").text)
+        heard = [character.text for word in stretch.heard for character in word.characters]
+        most_copies = max((repeat.copies for repeat in repeats(heard)), default=1)
+
+        def likelihood(written: list[Piece]) -> float:
+            copies = max((r.copies for r in repeats([piece.said for piece in written])), default=1)
+            return -max(copies - most_copies, 0) - max(len(written) - 1.3 * len(heard), 0)
+
+        written = without_loops(pieces(without_credits(legible, _evidence(stretch))), likelihood)
+        if not written or len(written) > 2 * len(heard) + 2:
+            return None
+        line = "".join(piece.written for piece in written)
+        return GuideCue(stretch.heard[0].start_ms, stretch.heard[-1].end_ms, line)
+
+
+def _evidence(stretch: Stretch) -> str:
+    return "".join(word.text for word in stretch.heard) + stretch.guide
+
+
+def _overlap(a: Word, b: Word) -> bool:
+    return a.start_ms < b.end_ms and b.start_ms < a.end_ms
