@@ -11,10 +11,13 @@ from jiboo.errors import no_such
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.stage import NAME, Section, Source, Speech, Stage, refuse_unknown
+from jiboo_trainer.whisper.settings import PgcaStage, WhisperStage
 
 BUILT_IN = Path(__file__).parent / "recipes"
 KINDS: dict[str, type[Stage]] = {
     "ctc": CtcStage,
+    "whisper": WhisperStage,
+    "pgca": PgcaStage,
 }
 
 
@@ -43,10 +46,10 @@ class Recipe(Section):
     dev: str | None = None  # without one, some of each transcribed set is held out
     ngram_order: int = Field(5, ge=2, le=8)
     ngrams: int = Field(700_000, gt=0)
-    decoding: dict[str, float] = {}
-    speech: list[Speech] = []
-    background: list[Source] = []
-    text: list[Text] = []  # without any, the starter pack's text models are used
+    decoding: dict[str, float] = Field({})
+    speech: list[Speech] = Field([])
+    background: list[Source] = Field([])
+    text: list[Text] = Field([])  # without any, the starter pack's text models are used
     stage: list[Annotated[SerializeAsAny[Stage], BeforeValidator(_of_its_kind)]] = Field(min_length=1)
 
     @model_validator(mode="after")
@@ -77,6 +80,10 @@ class Recipe(Section):
             if stage.name in needed:
                 needed.update(stage.models())
         return [stage for stage in self.stage if stage.name in needed]
+
+    def holds_out(self, speech: Speech) -> bool:
+        """Whether part of the set is the dev set."""
+        return self.dev is None and speech.kind in ("transcribed", "sentences")
 
     @property
     def used_speech(self) -> list[Speech]:

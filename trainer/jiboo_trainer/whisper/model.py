@@ -58,7 +58,6 @@ class Transcriber(nn.Module):
         super().__init__()
         self.whisper, self.tokenizer, self.prompt = whisper, tokenizer, list(prompt)
         self.padded, self.longest_ms, self.squeezed = padded, longest_ms, squeezed
-        self.end: int = tokenizer.token_to_id(END)
         self.bands: int = whisper.config.num_mel_bins
         self.width: int = whisper.config.d_model
         self.guides: Guides | None = None
@@ -71,6 +70,10 @@ class Transcriber(nn.Module):
             Pgca(guides, self.width, config.decoder_attention_heads, config.decoder_ffn_dim)
             for _ in self.layers
         )
+
+    @property
+    def end(self) -> int:
+        return int(self.tokenizer.token_to_id(END))
 
     @property
     def layers(self) -> list[WhisperDecoderLayer]:

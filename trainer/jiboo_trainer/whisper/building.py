@@ -1,0 +1,97 @@
+"""The model that a stage starts from."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from torch.nn.utils import parametrize
+from transformers import AutoConfig, AutoTokenizer
+
+from jiboo import ngram, store
+from jiboo.ctc.lexicon import Lexicon
+from jiboo.pack import Pack
+from jiboo_trainer.ctc_model import CtcModel
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.guides.pretrained import opening
+from jiboo_trainer.materials import Materials
+from jiboo_trainer.whisper import surgery
+from jiboo_trainer.whisper.model import Transcriber, read_whisper
+from jiboo_trainer.whisper.settings import TextStage
+from jiboo_trainer.whisper.vocabulary import NO_TIMES, START, SharedSounds, character_tokenizer, retokenise
+
+
+def open_transcriber(name: str) -> Transcriber:
+    """A finished stage's folder, or any Whisper by its hub name or folder."""
+    with opening(name, "a Whisper model"):
+        if (found := AutoConfig.from_pretrained(name).model_type) != "whisper":
+            raise ValueError(f"it is a {found} model")
+        if Path(name, "model.json").exists():
+            return Transcriber.load(Path(name))
+        tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
+        # Whisper has no token for Hokkien, so it takes over that of Chinese.
+        prompt = list(map(tokenizer.token_to_id, (START, "<|zh|>", "<|transcribe|>", NO_TIMES)))
+        if None in prompt:
+            raise ValueError("its tokenizer is missing, or is not a multilingual Whisper's")
+        return Transcriber(read_whisper(name), tokenizer, prompt, padded=True, longest_ms=0)
+
+
+def build(
+    stage: TextStage, materials: Materials, texts: Iterable[str], teacher: Transcriber | None
+) -> Transcriber:
+    """The stage's Whisper, with every part that it trains unfrozen."""
+    model = open_transcriber(materials.locate(stage.base))
+    model.longest_ms = max(model.longest_ms, round(stage.longest_seconds * 1000))
+    if stage.kind == "whisper":
+        model.pgca = model.guides = None
+    if stage.encoder:
+        _take_encoder(model, materials.locate(stage.encoder), stage)
+    if model.guides and stage.decoder_layers:
+        raise TrainingError(f"{stage.name}: its base has PGCA, so its decoder cannot lose layers")
+    surgery.keep_layers(model, stage.encoder_layers, stage.decoder_layers)
+    if stage.hearing:
+        if model.squeezed and stage.hearing != "squeezed":
+            raise TrainingError(f"{stage.name}: its base is squeezed, which cannot be undone")
+        model.padded = stage.hearing == "padded"
+        if stage.hearing == "squeezed" and not model.squeezed:
+            surgery.squeeze(model)
+    if stage.vocabulary:
+        tokenizer = character_tokenizer(texts)
+        retokenise(model, tokenizer, [tokenizer.token_to_id(START), tokenizer.token_to_id(NO_TIMES)])
+    if teacher and (teacher.tokenizer.get_vocab(), teacher.prompt) != (
+        model.tokenizer.get_vocab(),
+        model.prompt,
+    ):
+        retokenise(model, teacher.tokenizer, teacher.prompt)
+
+    encoder = model.whisper.model.encoder
+    model.requires_grad_(True)
+    encoder.requires_grad_(not stage.frozen_encoder)
+    encoder.embed_positions.requires_grad_(False)
+    for layer in (*model.layers, *(() if stage.frozen_encoder else encoder.layers)):
+        layer.dropout = stage.dropout
+    return model
+
+
+def _take_encoder(model: Transcriber, name: str, stage: TextStage) -> None:
+    finished = Path(name, "model.json").exists()
+    donor = CtcModel.load(Path(name)) if finished else CtcModel.from_pack(Pack.open(store.find(name)))
+    try:
+        surgery.take_encoder(model, donor.encoder)
+    except (RuntimeError, AttributeError) as error:
+        raise TrainingError(
+            f"{stage.name}: {stage.encoder} was not made from a Whisper like {stage.base}"
+        ) from error
+
+
+def share_sounds(model: Transcriber, pack: Pack) -> SharedSounds:
+    with np.load(pack.path("language_model")) as arrays:
+        language = ngram.from_arrays(arrays)
+    sounds = SharedSounds(model.tokenizer, model.width, Lexicon(pack.path("lexicon")), language)
+    parametrize.register_parametrization(model.whisper.model.decoder.embed_tokens, "weight", sounds)
+    return sounds
+
+
+def fold_sounds(model: Transcriber) -> None:
+    """Leave the ordinary table of embeddings that any Whisper has."""
+    if parametrize.is_parametrized(embeddings := model.whisper.model.decoder.embed_tokens):
+        parametrize.remove_parametrizations(embeddings, "weight")
