@@ -1,4 +1,4 @@
-"""Lines as tensors: the audio to make, the tokens to write, and guides that are sometimes missing or wrong."""
+"""Lines as tensors: the audio to make, the tokens to write, and guides, some missing or wrong."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -10,7 +10,6 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from jiboo.ctc.emissions import FRAMES_PER_STEP
-from jiboo.features import FRAME_MS
 from jiboo.hokkien import HAN
 from jiboo_trainer.guides.embeddings import Embeddings
 from jiboo_trainer.sound_bank import Clip

@@ -1,4 +1,4 @@
-"""The syllables of the training speech, as a CTC model hears them: the stock that sentences are spliced from."""
+"""The syllables that a CTC model hears in the training speech, from which new sentences are spliced."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
