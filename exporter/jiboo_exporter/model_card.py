@@ -1,46 +1,100 @@
-"""The model card that every pack carries: what it learnt from, and how it measured."""
+"""The model card that every pack carries: what it is, what it learnt from, and how it measured."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator, Sequence
 
-from jiboo_trainer.recipe import Recipe
-from jiboo_trainer.stage import Source
+from jiboo.pack import CARD, Pack
+from jiboo_exporter.comparison import Comparison, megabytes, size_of
+from jiboo_exporter.provenance import Provenance, shown
+from jiboo_trainer.stage import Stage
+from jiboo_trainer.text_models import FILES
+
+_SOURCES = "## Sources and licences"
+_SOURCE_HEADER = ("Files", "Source", "Licence")
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
+_KINDS = {
+    "ctc": "a CTC model with an n-gram language model. A Mandarin guide helps it choose characters",
+    "whisper": "a Whisper model, which takes no guide. A CTC aligner times its text",
+    "pgca": "a Whisper model that reads a Mandarin guide through gated cross-attention (PGCA). "
+    "A CTC aligner times its text",
+}
 
 
-def licences(sources: Iterable[Source]) -> str:
-    return "trained on data under " + "; ".join(sorted({source.licence for source in sources}))
-
-
-def model_card(recipe: Recipe, checkpoint_cer: float, int8_cer: float) -> str:
-    sources = (*recipe.used_speech, *recipe.background, *recipe.text)
-    return "\n".join(
-        [
-            f"# Model card: {recipe.name}",
-            "",
-            "A Jiboo pack that writes Hokkien speech in Han characters and Tâi-lô, and translates it",
-            "into Mandarin.",
-            *(["", recipe.notes.strip()] if recipe.notes else []),
-            "",
-            "## Check at export",
-            "",
-            f"Character error rate on `{recipe.dev}`, clip by clip and with no guide:",
-            f"{int8_cer:.1f}% in int8, and {checkpoint_cer:.1f}% from the checkpoint.",
-            "",
-            "## Training",
-            "",
-            "| Stage | Starts from | Teacher | Steps | Hours heard, after augmentation |",
-            "|---|---|---|---|---|",
-            *(
-                f"| {s.name} | {s.base} | {s.teacher or 'none'} | {s.steps} "
-                f"| {s.steps * s.batch_seconds / 3600:.0f} |"
-                for s in recipe.stage
+def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited: Sequence[str]) -> str:
+    """`inherited` are the roles that the starter pack fills."""
+    recipe = origin.run.recipe
+    dev = _text(shown(recipe.dev)) if recipe.dev else "held out from the training speech"
+    blocks = [
+        f"# Model card: {_text(pack.name)}",
+        "A Jiboo pack that writes Hokkien speech in Han characters and Tâi-lô, and translates it into "
+        f"Mandarin. Its recogniser, in {comparison.precision}, is {_KINDS[origin.stage.kind]}.",
+        recipe.notes.strip(),
+        "## Check at export",
+        f"The dev set is {dev}. It also guided training, so expect more errors on other speech. "
+        "The CER is that of the recogniser alone, decoding freely, clip by clip.",
+        _table(comparison.header, comparison.rows),
+        "\n".join(comparison.remarks()),
+        "## Training",
+        _table(
+            ("Stage", "Kind", "Starts from", "Teacher", "Speech", "Steps"),
+            (_stage_row(origin, stage) for stage in origin.stages),
+        ),
+        "## Components",
+        _table(
+            ("Role", "Made by", "Size", "Licence"),
+            (
+                (role, _maker(role, origin, inherited), megabytes(size_of(pack, each)), each.licence)
+                for role, each in pack.components.items()
             ),
-            "",
-            "## Sources and licences",
-            "",
-            "| Files | Source | Licence |",
-            "|---|---|---|",
-            *(f"| `{source.files}` | {source.credit} | {source.licence} |" for source in sources),
-            "| `speech_detector.onnx` in this pack | Silero VAD, by the Silero Team | MIT |",
-            "",
-        ]
+        ),
+        _SOURCES,
+        *_sources(origin, [*origin.packs, *[Pack.open()] * bool(inherited)]),
+    ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *rest = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
+    return "\n".join([first, "|---" * len(header) + "|", *rest])
+
+
+def _stage_row(origin: Provenance, stage: Stage) -> list[str]:
+    outcome = origin.run.outcome(stage.name)
+    steps = outcome.get("steps", stage.steps)
+    kept = outcome.get("kept_step", steps)
+    return [
+        stage.name,
+        stage.kind,
+        shown(stage.base),
+        shown(stage.teacher or "none"),
+        ", ".join(stage.shares) or "none",
+        f"{steps:,}" + f" (step {kept:,} kept)" * (kept != steps),
+    ]
+
+
+def _maker(role: str, origin: Provenance, inherited: Sequence[str]) -> str:
+    if role in inherited:
+        return "the starter pack"
+    if role == "speech_detector":
+        return "the Silero Team (Silero VAD)"
+    return "this run" if role == "recogniser" or role in FILES else "its publisher"
+
+
+def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:
+    data = [*origin.speech, *origin.run.recipe.text]
+    yield _table(
+        _SOURCE_HEADER,
+        [
+            *((shown(source.files), source.credit, source.licence) for source in data),
+            *((name, "a base or teacher", licence) for name, licence in origin.models.items()),
+        ],
     )
+    for pack in {pack.sha256: pack for pack in packs}.values():
+        card = pack.folder / CARD
+        listed = card.read_text("utf-8", "replace").rpartition(_SOURCES) if card.is_file() else ("", "", "")
+        yield f"### Inherited from the pack {_text(pack.name)}"
+        yield listed[2].strip() if listed[1] else "Its model card lists no sources."

@@ -1,83 +1,115 @@
-"""From a finished run to a pack, which appears whole or not at all."""
+"""From a finished stage to a pack, which appears whole or not at all."""
 
 import shutil
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
 
-from jiboo.ctc.emissions import AcousticModel
 from jiboo.ctc.recogniser import KIND
-from jiboo.errors import JibooError
-from jiboo.pack import MANIFEST, Component, Pack, file_sha256
-from jiboo_exporter.ctc_onnx import write_int8
-from jiboo_exporter.model_card import licences, model_card
+from jiboo.errors import UsageError, no_such
+from jiboo.pack import CARD, MANIFEST, Component, Pack
+from jiboo_exporter.comparison import MOST_CER_LOST, Comparison, compare
+from jiboo_exporter.model_card import model_card
+from jiboo_exporter.provenance import Provenance, licences
 from jiboo_exporter.speech_detector import write_detector
-from jiboo_trainer.ctc_model import CtcModel
+from jiboo_exporter.writers import ExportError, Precision, find_writer
+from jiboo_trainer.evaluation.wording import rate_text, with_interval
+from jiboo_trainer.materials import text_models
+from jiboo_trainer.progress import Reporter
 from jiboo_trainer.run import Run
 from jiboo_trainer.sources import DevSet
-from jiboo_trainer.text_models import FILES, open_decoder
+from jiboo_trainer.stage import Stage
+from jiboo_trainer.text_models import FILES
 
-MOST_CER_LOST = 0.5  # points
+MOST_COMPARED = 1000  # dev clips
 _SILERO = "faster_whisper/assets/silero_vad_v6.onnx"
 
 
-class ExportError(JibooError):
-    """A run cannot become a pack."""
-
-
-@dataclass(frozen=True)
-class Report:
-    checkpoint_cer: float
-    int8_cer: float
-    megabytes: float
-
-
-def export_pack(run_folder: Path, folder: Path, data: Path | None = None) -> Report:
+def export_pack(
+    run_folder: Path,
+    folder: Path,
+    data: Path | None = None,
+    stage: str | None = None,
+    precision: Precision = "int8",
+) -> Comparison:
     run = Run.open(run_folder)
-    if not (run.finished(run.recipe.stage[-1].name) and run.text.exists()):
-        raise ExportError(f"{run_folder}: training has not finished; run `jiboo train` again to resume it")
+    origin = Provenance(replace(run, data=data or run.data), _finished(run, stage))
     try:
         if folder.exists() and any(folder.iterdir()):
             raise ExportError(f"{folder}: already holds files; name a new or empty folder")
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".export-", dir=folder.parent) as scratch:
-            report = _fill(replace(run, data=data or run.data), Path(scratch, "pack"))
-            if folder.exists():
-                folder.rmdir()
-            Path(scratch, "pack").rename(folder)
+        (place := folder.resolve()).parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".export-", dir=place.parent) as scratch:
+            comparison = _fill(origin, Path(scratch, "pack"), precision)
+            if place.exists():
+                place.rmdir()
+            Path(scratch, "pack").rename(place)
     except OSError as error:
-        raise ExportError(f"{error.filename or folder}: {error.strerror}") from error
-    return report
+        raise ExportError(f"{error.filename or folder}: {error.strerror or error}") from error
+    return comparison
 
 
-def _fill(run: Run, folder: Path) -> Report:
-    recipe, dev = run.recipe, DevSet(run.recipe, run.data)
-    model, decoder = CtcModel.load(run.stage(recipe.stage[-1].name)), open_decoder(recipe, run.text)
-    folder.mkdir()
-    write_int8(model, folder / "recogniser.onnx")
-    before = dev.error_rate(model.listen(dev.clips), decoder)
-    after = dev.error_rate(list(map(AcousticModel(folder / "recogniser.onnx").listen, dev.clips)), decoder)
-    if after - before > MOST_CER_LOST:
+def _finished(run: Run, name: str | None) -> Stage:
+    stages = run.recipe.stages
+    if (name := name or run.recipe.stage[-1].name) not in stages:
+        raise UsageError(f"{run.folder}: {no_such('stage', name, stages)}")
+    if not run.finished(name):
+        others = " or ".join(f"--stage {other}" for other in stages if run.finished(other))
         raise ExportError(
-            f"{run.folder}: int8 raises the CER from {before:.2f}% to {after:.2f}%, "
-            f"which is more than {MOST_CER_LOST} points; no pack was written"
+            f"{run.folder}: training has not finished stage '{name}'; run `jiboo train` again to resume it"
+            + f", or export {others}" * bool(others)
         )
+    return stages[name]
 
-    def component(file: str, kind: str, licence: str, **settings: float) -> Component:
-        return Component(file, kind, file_sha256(folder / file), licence, settings)
 
+def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
+    run, name, reporter = origin.run, origin.stage.name, Reporter(None)
+    dev, stage = DevSet(run.recipe, run.data, MOST_COMPARED), run.stage(name)
+    folder.mkdir()
+    reporter.say(f"Writing stage '{name}' in {precision}")
+    components = {"speech_detector": _detector(folder)}
+    for role, component in find_writer(stage).write(stage, folder, precision).items():
+        components[role] = replace(component, licence=component.licence or origin.licence)
+
+    starter, inherited = Pack.open(), list[str]()
+    if (recogniser := components["recogniser"]).kind == KIND:
+        components["recogniser"] = replace(recogniser, settings=run.recipe.weights._asdict())
+    else:
+        shutil.copyfile(starter.path("recogniser"), folder / "aligner.onnx")
+        components["aligner"] = replace(starter.component("recogniser"), file="aligner.onnx")
+        inherited.append("aligner")
+    text = run.text if run.text.exists() else text_models(run, reporter)
+    for role, file in FILES.items():
+        shutil.copyfile(text / file, folder / file)
+        licence = licences([*run.recipe.text]) if run.recipe.text else starter.component(role).licence
+        components[role] = Component.of(folder, file, "arrays", licence)
+    inherited += [] if run.recipe.text else FILES
+
+    # Packs of one run must differ in name, to be installed side by side.
+    suffix = f"-{name}" * (origin.stage != run.recipe.stage[-1]) + "-fp16" * (precision == "fp16")
+    manifest = Pack(folder, run.recipe.name + suffix, "nan", components).manifest()
+    (folder / MANIFEST).write_bytes(manifest.encode())
+    pack = Pack.open(folder)
+    comparison = compare(stage, pack, precision, dev, reporter)
+    _refuse_loss(run, comparison)
+    (folder / CARD).write_bytes(model_card(pack, origin, comparison, inherited).encode(errors="replace"))
+    return comparison
+
+
+def _detector(folder: Path) -> Component:
     write_detector(
         Path(str(distribution("faster-whisper").locate_file(_SILERO))), folder / "speech_detector.onnx"
     )
-    sources = [*recipe.used_speech, *recipe.background]
-    components = {
-        "speech_detector": component("speech_detector.onnx", "silero-onnx", "MIT"),
-        "recogniser": component("recogniser.onnx", KIND, licences(sources), **recipe.weights._asdict()),
-    }
-    for role, file in FILES.items():
-        shutil.copyfile(run.text / file, folder / file)
-        components[role] = component(file, "arrays", licences(recipe.text))
-    (folder / MANIFEST).write_bytes(Pack(folder, recipe.name, "nan", components).manifest().encode())
-    (folder / "README.md").write_bytes(model_card(recipe, before, after).encode())
-    return Report(before, after, sum(path.stat().st_size for path in folder.iterdir()) / 1e6)
+    return Component.of(folder, "speech_detector.onnx", "silero-onnx", "MIT")
+
+
+def _refuse_loss(run: Run, comparison: Comparison) -> None:
+    for condition, figures in comparison.figures.items():
+        if figures.is_surely_worse:
+            precision, what = comparison.precision, "CER" if condition == "none" else "guided CER"
+            raise ExportError(
+                f"{run.folder}: {precision} raises the {what} from {rate_text(figures.checkpoint)}% to "
+                f"{rate_text(figures.exported)}%, by {with_interval(figures.change)} points where "
+                f"{MOST_CER_LOST} are allowed; no pack was written"
+                + ", but --precision fp16 should lose less" * (precision == "int8")
+            )

@@ -1,0 +1,1 @@
+"""Measuring packs on a corpus. Needs neither torch nor the `train` extra."""
