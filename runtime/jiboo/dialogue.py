@@ -36,7 +36,7 @@ _LEAST_SHARE = 0.25  # of the characters heard in the most talkative feed
 _IN_TURNS = 0.45  # of the lesser talker's time, at most, is shared; a dub shares most of its time
 _SURER = 0.02  # a difference of mean confidence that is more than chance
 _OTHER_LANGUAGE = 0.08
-_HOKKIEN_TITLE = re.compile(r"[台臺][語语]|[閩闽]南|hokkien|taiwanese|taigi|min ?nan", re.I)
+HOKKIEN_TITLE = re.compile(r"[台臺][語语]|[閩闽]南|hokkien|taiwanese|taigi|min ?nan", re.I)
 
 
 class Choice(NamedTuple):
@@ -191,7 +191,7 @@ def _best(media: Media, talkers: Sequence[_Voice]) -> tuple[_Voice, str]:
 
     def is_labelled(voice: _Voice) -> bool:
         track = media.tracks[voice.feed.track - 1]
-        return track.language == "nan" or bool(_HOKKIEN_TITLE.search(track.title))
+        return track.language == "nan" or bool(HOKKIEN_TITLE.search(track.title))
 
     main = [voice for voice in talkers if not media.tracks[voice.feed.track - 1].aside] or talkers
     surest = max(voice.confidence for voice in main)

@@ -12,7 +12,6 @@ from jiboo.progress import Reporter
 from jiboo.recogniser import GuideCue
 from jiboo.settings import GUIDE_MODES, StrPath
 from jiboo.sidecars import Folder
-from jiboo.timecode import Frames
 from jiboo.videos import may_have_our_picture
 
 if TYPE_CHECKING:
@@ -130,9 +129,7 @@ def _in_picture(media: Media, report: Reporter, thorough: bool) -> Found | Guide
 
 def _fitted(found: Found, media: Media, fit: Fit) -> Found:
     cues, done = found.cues, []
-    zero_ms = Frames(media.timecode.rate).ms(media.timecode.frame) if media.timecode else 0
-    # A broadcaster's file is often timed by the timecode, which starts at one hour or ten.
-    if media.duration_ms and zero_ms >= media.duration_ms and cues[len(cues) // 2].start_ms >= zero_ms:
+    if zero_ms := media.zero_ms(cues[len(cues) // 2].start_ms):
         later = (cue for cue in cues if cue.end_ms > zero_ms)
         cues = tuple(GuideCue(max(0, c.start_ms - zero_ms), c.end_ms - zero_ms, c.text) for c in later)
         done.append(f"counted from timecode {media.timecode}")

@@ -57,19 +57,17 @@ def _real(path: Path) -> Path:
 
 
 def _expand(path: Path) -> list[Path]:
-    return [match for match in matches(path) or () if match.is_dir() or _is_media(match)] or [path]
+    return [match for match in matches(path) or () if match.is_dir() or is_media(match)] or [path]
 
 
-def _is_media(path: Path) -> bool:
+def is_media(path: Path) -> bool:
     # macOS leaves a hidden ._NAME.mp4 beside every video on a shared disk.
     return path.suffix.lower() in MEDIA_SUFFIXES and not path.name.startswith(".") and not is_output(path)
 
 
 def is_subtitle_folder(path: Path) -> bool:
     """With videos of its own, its subtitles would be theirs."""
-    return (
-        path.name.lower() in SUBTITLE_FOLDERS and path.is_dir() and not any(map(_is_media, path.rglob("*")))
-    )
+    return path.name.lower() in SUBTITLE_FOLDERS and path.is_dir() and not any(map(is_media, path.rglob("*")))
 
 
 def _is_companion(path: Path) -> bool:
@@ -107,7 +105,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
     try:
         for path in sorted(folder.iterdir(), key=natural):
             if not path.is_dir():
-                if _is_media(path):
+                if is_media(path):
                     yield path, _unusable(path, "is a broken link")
             elif not path.name.startswith((".", "$", "@")) and _real(path) not in seen:  # bins and thumbnails
                 yield from _walk(path, seen)

@@ -10,7 +10,7 @@ from jiboo.hokkien import HAN
 _OTHER_SCRIPT = regex.compile(r"[\p{Hiragana}\p{Katakana}\p{Hangul}]")
 _WORD = regex.compile(r"[\p{L}--\p{Han}]+", regex.V1)
 # Everyday words of written Hokkien that are rare in Mandarin.
-_HOKKIEN = regex.compile(
+HOKKIEN_WORD = regex.compile(
     "[毋袂佇阮恁𪜶怹攏佮閣咧遮遐矣蹛揣囡啉睏予欲伊甲媠偌佗蹤跤𠢕喙厝濟爿暝捌嘛]"
     "|按呢|啥物|這馬|今仔|明仔|代誌|歹勢|[一這彼兩]个|真好|足[好大]|無法度|轉[去來]|食飯|^我共|^你共"
 )
@@ -27,8 +27,8 @@ def unlike_mandarin(cues: Sequence[str]) -> str | None:
     if _is_bilingual(cues):
         return "has Hokkien above Mandarin, like Jiboo's own output"
     if (
-        sum(bool(_HOKKIEN.search(cue)) for cue in cues) > len(cues) / 2
-        and len(set(_HOKKIEN.findall(text))) > 2
+        sum(bool(HOKKIEN_WORD.search(cue)) for cue in cues) > len(cues) / 2
+        and len(set(HOKKIEN_WORD.findall(text))) > 2
     ):
         return "is in Hokkien"
     return None
@@ -42,7 +42,7 @@ def _is_bilingual(cues: Sequence[str]) -> bool:
 
 
 def _twice_said(upper: str, lower: str) -> float:
-    if len(_HOKKIEN.findall(upper)) > len(_HOKKIEN.findall(lower)):
+    if len(HOKKIEN_WORD.findall(upper)) > len(HOKKIEN_WORD.findall(lower)):
         return 1
     alike = SequenceMatcher(None, HAN.findall(upper), HAN.findall(lower)).ratio()
     return 0.5 if alike >= 0.3 else 0

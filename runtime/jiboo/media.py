@@ -26,7 +26,7 @@ from jiboo.downmix import Downmix, summed
 from jiboo.errors import MediaError
 from jiboo.feeds import Feed
 from jiboo.recogniser import SAMPLE_RATE, Floats
-from jiboo.timecode import Timecode
+from jiboo.timecode import Frames, Timecode
 
 # These record their length. For the others FFmpeg estimates it, so a shortfall proves nothing.
 _LENGTH_RECORDED = frozenset({"avi", "flac", "flv", "matroska", "mov", "mxf"})
@@ -83,6 +83,14 @@ class Media:
             if (channel or 0) > (channels := self.tracks[track - 1].channels):
                 raise MediaError(f"{self.path}: track {track} has no channel {channel}; it has {channels}")
         return replace(self, feeds=tuple(feeds))
+
+    def zero_ms(self, middle_ms: int) -> int:
+        """The first frame's time in subtitles whose middle cue starts at `middle_ms`.
+
+        A broadcaster's file is often timed by the timecode, which starts at one hour or ten.
+        """
+        first_ms = Frames(self.timecode.rate).ms(self.timecode.frame) if self.timecode else 0
+        return first_ms if self.duration_ms and self.duration_ms <= first_ms <= middle_ms else 0
 
     def audio(self) -> Generator[Floats, None, None]:
         """Consecutive 16 kHz blocks. The first sample is at the picture's first frame."""

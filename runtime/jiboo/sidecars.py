@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -59,11 +59,12 @@ _CHINESE = {
     "中文字幕",
 }
 _NEUTRAL = {"default", "sdh", "cc", "utf8", "taiwan", "字幕"}
-_TAGS = _TRADITIONAL | _SIMPLIFIED | _CHINESE | _NEUTRAL
+MANDARIN_TAGS = _TRADITIONAL | _SIMPLIFIED | _CHINESE
+_TAGS = MANDARIN_TAGS | _NEUTRAL
 _SEPARATOR = re.compile(r"[-._ ()\[\]（）]+")
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
     """Windows ignores case, and macOS decomposes accents."""
     return unicodedata.normalize("NFC", name).casefold()
 
@@ -71,8 +72,9 @@ def _fold(name: str) -> str:
 class Folder:
     """One listing of a folder, which serves all of the videos in it."""
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, other_tags: Iterable[str] = ()) -> None:
+        """`other_tags` admit files in other languages."""
+        self._path, self._tags = path, _TAGS.union(other_tags)
 
     @cached_property
     def _files(self) -> list[Path]:
@@ -83,43 +85,47 @@ class Folder:
         videos: dict[str, list[Path]] = {}
         for file in self._files:
             if file.suffix.lower() in MEDIA_SUFFIXES:
-                videos.setdefault(_fold(file.stem), []).append(file)
+                videos.setdefault(fold(file.stem), []).append(file)
         return videos
 
     @cached_property
-    def _subtitles(self) -> dict[str, list[tuple[int, Path]]]:
-        subtitles: dict[str, list[tuple[int, Path]]] = {}
+    def _subtitles(self) -> dict[str, list[tuple[Path, set[str]]]]:
+        subtitles: dict[str, list[tuple[Path, set[str]]]] = {}
         below = (sorted(folder.glob("*")) for folder in self._files if is_subtitle_folder(folder))
         for file in chain(self._files, *below):
             if file.suffix.lower() in GUIDE_SUFFIXES and file.is_file():
-                for name, tags in _readings(_fold(file.stem)):
-                    subtitles.setdefault(name, []).append((_rank(tags), file))
+                for name, tags in _readings(fold(file.stem), self._tags):
+                    subtitles.setdefault(name, []).append((file, tags))
                     if name in self._videos:
                         break  # ep1.tw.srt is for ep1.tw.mp4, if there is one, and not for ep1.mp4
         return subtitles
 
     def has_twin(self, video: Path) -> bool:
         """Whether another video here differs only in its extension."""
-        return any(other.name != video.name for other in self._videos.get(_fold(video.stem), ()))
+        return any(other.name != video.name for other in self._videos.get(fold(video.stem), ()))
 
     def sidecars(self, video: Path) -> list[Path]:
         """The files that may be a video's Mandarin subtitles, likeliest first."""
+        return [file for file, _ in self.tagged(video)]
+
+    def tagged(self, video: Path) -> list[tuple[Path, set[str]]]:
+        """Each sidecar with the tags in its name."""
         return [
-            file
-            for name in dict.fromkeys([_fold(video.name), _fold(video.stem)])
-            for _, file in sorted(
+            sidecar
+            for name in dict.fromkeys([fold(video.name), fold(video.stem)])
+            for sidecar in sorted(
                 self._subtitles.get(name, ()),
-                key=lambda found: (found[0], GUIDE_SUFFIXES.index(found[1].suffix.lower())),
+                key=lambda found: (_rank(found[1]), GUIDE_SUFFIXES.index(found[0].suffix.lower())),
             )
         ]
 
 
-def _readings(stem: str) -> Iterator[tuple[str, set[str]]]:
+def _readings(stem: str, known: set[str]) -> Iterator[tuple[str, set[str]]]:
     """Each way to read a stem as a video's name and then tags, longest name first."""
     yield stem, set()
     for at in range(len(stem) - 1, 0, -1):
         if _SEPARATOR.match(stem, at) and (tags := set(_SEPARATOR.split(stem[at:])) - {""}):
-            if not tags <= _TAGS:
+            if not tags <= known:
                 return
             yield stem[:at], tags
 

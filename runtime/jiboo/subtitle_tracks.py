@@ -85,6 +85,18 @@ def track_guide(path: Path) -> tuple[TrackGuide | None, list[GuideError]]:
     return best, [passed_over[number] for number in sorted(passed_over)]
 
 
+def text_tracks(path: Path) -> list[tuple[int, str, str, bytes]]:
+    """The number, language and title of each full text track that is not Jiboo's, and the track as a file."""
+    with open_container(path) as container:
+        numbered = enumerate(container.streams.subtitles, 1)
+        streams = {n: s for n, s in numbered if not _title(s).startswith("Jiboo") and not _unreadable(s)}
+        events = _events(container, list(streams.values()), path) if streams else {}
+        return [
+            (number, stream.language or "", _title(stream), _as_file(_codec(stream), events[stream.index]))
+            for number, stream in streams.items()
+        ]
+
+
 def _codec(stream: av.stream.Stream) -> str:
     return "" if stream.codec_context is None else stream.codec_context.name
 
@@ -99,6 +111,10 @@ def _title(stream: av.stream.Stream) -> str:
 def _unfit_by_header(stream: av.stream.Stream) -> str | None:
     if stream.language == "nan" or _title(stream).startswith("Jiboo"):
         return "is in Hokkien or is Jiboo's own output"
+    return _unreadable(stream)
+
+
+def _unreadable(stream: av.stream.Stream) -> str | None:
     if stream.disposition & av.stream.Disposition.forced or _FORCED_TITLE.search(_title(stream)):
         return "has forced subtitles only"
     if _codec(stream) not in _TEXT_CODECS:

@@ -29,12 +29,12 @@ def decode(data: bytes) -> str:
     return "\n".join(text.replace("\ufeff", "").replace("\r\r\n", "\n").splitlines()).rstrip("\0\x1a \n")
 
 
-def read(path: Path, failure: type[JibooError]) -> TextFile:
+def read(path: Path, failure: type[JibooError], largest_bytes: int = LARGEST_BYTES) -> TextFile:
     try:
         with path.open("rb") as file:
-            data = file.read(LARGEST_BYTES + 1)
-        if len(data) > LARGEST_BYTES:
-            raise failure(f"{path}: is over {LARGEST_BYTES >> 20} MB, which is too large")
+            data = file.read(largest_bytes + 1)
+        if len(data) > largest_bytes:
+            raise failure(f"{path}: is over {largest_bytes >> 20} MB, which is too large")
         text = decode(data)
         if "\0" in text or text.startswith(("{\\rtf", "%PDF")):
             raise UnicodeError
