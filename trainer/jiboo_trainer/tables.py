@@ -1,57 +1,149 @@
-"""Tables of clips and text: tab-separated UTF-8 with a header, and a row on each line."""
+"""Tables of clips and text, as scripts and spreadsheets save them."""
 
-import csv
 import re
 import unicodedata
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Self
 
+from jiboo import listing, textfile
 from jiboo_trainer.errors import TrainingError
 
 Row = dict[str, str]
 
+LARGEST_BYTES = 2**30  # millions of rows
+# Each column with its other names. Where a table has several of them, the first is read.
+_COLUMNS = {
+    "audio": "audio file_name audio_filepath audio_path audio_file path filename file 音檔",
+    "text": "text sentence transcription transcript hokkien 漢字 台語 臺語",
+    "roman": "roman tâi_lô tailo tai_lo poj 台羅 臺羅 羅馬字",
+    "translation": "translation mandarin translation_zh translation_zh_tw translation_zh_hant 華語",
+    "speaker": "speaker speaker_id client_id",
+    "episode": "episode episode_id",
+    "start": "start start_time",
+    "end": "end end_time",
+}
+_KNOWN = {name for names in _COLUMNS.values() for name in names.split()}
+_DELIMITERS = "\t,;|"
+_MOST_TITLE_LINES = 20
+_BREAK = re.compile(r"\s*\n\s*")
+
 
 def find_files(data: Path, pattern: str) -> list[Path]:
-    folder = Path(Path(pattern).anchor) if Path(pattern).is_absolute() else data
-    files = sorted(folder.glob(pattern.removeprefix(Path(pattern).anchor)))
-    if not files:
-        raise TrainingError(f"{data / pattern}: no such file; name the data folder with --data")
-    return files
+    """Files and folders, in an order that is the same everywhere."""
+    path = data / Path(pattern.replace("\\", "/")).expanduser()
+    if not path.exists() and "[" in pattern:  # a set of characters, since no file has the brackets
+        found = list(Path(path.anchor).glob(str(path).removeprefix(path.anchor)))
+    else:
+        found = [path] if path.exists() else listing.matches(path) or []
+    if not found:
+        raise TrainingError(f"{path}: no such file; name the data folder with --data")
+    return sorted(found)
+
+
+def column_names(header: list[str]) -> list[str]:
+    """Ours, whatever their case and spacing."""
+    names = [re.sub(r"[\W_]+", "_", name.lower()).strip("_") for name in header]
+    for column, others in _COLUMNS.items():
+        first = next((other for other in others.split() if other in names), None)
+        names = [column if name == first else name for name in names]
+    return names
+
+
+def tidied(cell: str) -> str:
+    return unicodedata.normalize("NFC", _BREAK.sub(" ", cell) if "\n" in cell else cell).strip()
+
+
+@dataclass(frozen=True)
+class Table:
+    path: Path
+    header: list[str]  # in lower case
+    rows: list[tuple[int, Row | str]]  # by line, the cells or why they cannot be read
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return column_names(self.header)
+
+    @classmethod
+    def open(cls, path: Path) -> Self:
+        if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".parquet"):
+            raise TrainingError(f"{path}: is not a text table; save it as CSV in UTF-8")
+        text = textfile.read(path, TrainingError, LARGEST_BYTES).text
+        first, delimiter = _header(text)
+        records = (record for record in _records(text, delimiter) if record[0] >= first and any(record[1]))
+        _, header = next(records, (0, []))
+        columns = column_names(header)
+        for column in columns:
+            if columns.count(column) > 1 and (column in _COLUMNS or column.startswith("translation_")):
+                raise TrainingError(f"{path}, line {first}: two columns are named '{column}'")
+        width = max((at for at, name in enumerate(header, 1) if name), default=0)
+        surplus = "more cells than the header has" + f"; put text with '{delimiter}' in quotes" * (
+            delimiter != "\t"
+        )
+        rows: list[tuple[int, Row | str]] = [
+            (line, surplus if any(cells[width:]) else dict(zip(columns, cells, strict=False)))
+            for line, cells in records
+            if cells != header  # as in tables that were joined end to end
+        ]
+        return cls(path, [name.lower() for name in header], rows)
+
+    def require(self, *columns: str) -> None:
+        if not self.rows:
+            raise TrainingError(f"{self.path}: the table has no rows")
+        if missing := [column for column in columns if column not in self.columns]:
+            has = textfile.some([name[:30] for name in self.columns if name])
+            raise TrainingError(f"{self.path}: no '{missing[0]}' column in its header, which has {has}")
+
+
+def _header(text: str) -> tuple[int, str]:
+    """The line and the delimiter that give the most columns that we know, below any title."""
+
+    def known(choice: tuple[int, str]) -> int:
+        return len(_KNOWN.intersection(column_names(tidied(lines[choice[0] - 1]).split(choice[1]))))
+
+    lines = text[:100_000].split("\n")[:_MOST_TITLE_LINES]
+    choices = [(number, delimiter) for number in range(1, len(lines) + 1) for delimiter in _DELIMITERS]
+    return max(choices, key=known)
+
+
+def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Spreadsheets quote whole cells, and any other quotation mark is text.
+
+    The csv module cannot be told so: at a sentence that opens with one, it swallows the rows that follow.
+    """
+    end = re.escape(delimiter) + r"\n"
+    inside = r'[^"\t]' if delimiter == "\t" else '[^"]'
+    cell = re.compile(rf'(?: *"((?:{inside}|"")*+)" *|([^{end}]*))([{end}])')
+    text += "\n"
+    at, line = 0, 1
+    while at < len(text):
+        stop = text.index("\n", at) + 1
+        if '"' in text[at:stop]:
+            cells = []
+            for found in cell.finditer(text, at):
+                cells.append(found[2] if found[1] is None else found[1].replace('""', '"'))
+                if found[3] == "\n":
+                    stop = found.end()
+                    break
+        else:
+            cells = text[at : stop - 1].split(delimiter)
+        yield line, list(map(tidied, cells))
+        at, line = stop, line + text.count("\n", at, stop)
 
 
 def read_tables(data: Path, pattern: str, *columns: str) -> list[Row]:
-    """The rows of every matching table, with each `audio` resolved beside its table."""
-    return [row for path in find_files(data, pattern) for row in _read(path, columns)]
-
-
-def _unquoted(cell: str) -> str:
-    """Spreadsheets quote whole cells. Any other quotation mark is text."""
-    quoted = re.fullmatch(r'"((?:[^"]|"")*)"', cell.strip())
-    return quoted[1].replace('""', '"').strip() if quoted else cell.strip()
-
-
-def _read(path: Path, columns: tuple[str, ...]) -> list[Row]:
-    try:
-        with path.open(encoding="utf-8-sig", newline="") as file:
-            lines = list(enumerate(csv.reader(file, delimiter="\t", quoting=csv.QUOTE_NONE), 1))
-    except UnicodeDecodeError as error:
-        raise TrainingError(f"{path}: not UTF-8; save it as UTF-8") from error
-    except (OSError, csv.Error) as error:
-        raise TrainingError(f"{path}: {error}") from error
-    lines = [(number, list(map(_unquoted, cells))) for number, cells in lines if "".join(cells).strip()]
-    if len(lines) < 2:
-        raise TrainingError(f"{path}: the table has no rows")
-    header = [name.lower() for name in lines[0][1]]
-    if missing := [column for column in columns if column not in header]:
-        raise TrainingError(f"{path}: no '{missing[0]}' column in its tab-separated header")
-    rows = []
-    for number, cells in lines[1:]:
-        if any(cells[len(header) :]):
-            raise TrainingError(f"{path}, line {number}: more cells than the header has")
-        given = dict(zip(header, cells, strict=False))
-        row = {column: unicodedata.normalize("NFC", given.get(column, "")) for column in columns}
-        if "audio" in columns:
-            row["audio"] = str(path.parent / given.get("audio", ""))
-            if not Path(row["audio"]).is_file():
-                raise TrainingError(f"{path}, line {number}: no audio file '{given.get('audio', '')}'")
-        rows.append(row)
+    """These columns of every matching table of text, and any `translation_xx` that it has."""
+    rows, bad = [], []
+    for table in map(Table.open, find_files(data, pattern)):
+        table.require(*columns)
+        kept = [*columns, *(name for name in table.columns if name.startswith("translation_"))]
+        for line, row in table.rows:
+            if isinstance(row, str):
+                bad.append(f"{table.path}, line {line}: {row}")
+            else:
+                rows.append({column: row.get(column, "") for column in kept})
+    if bad:
+        raise TrainingError.naming(bad)
     return rows

@@ -2,13 +2,28 @@
 
 from pathlib import Path
 
-from jiboo_trainer.corpora.audio import read_audio
-from jiboo_trainer.corpora.faults import TOLERANCE, Faults
-from jiboo_trainer.corpora.splits import Split, split
+from jiboo_trainer.corpora import finding
+from jiboo_trainer.corpora.audio import read_audio, usable_audio
+from jiboo_trainer.corpora.checks import checked
+from jiboo_trainer.corpora.faults import TOLERANCE, Fault, Faults, Note
+from jiboo_trainer.corpora.splits import Split, kept_apart, own_part, split
 from jiboo_trainer.corpora.utterance import MANDARIN, Utterance
-from jiboo_trainer.tables import find_files, read_tables
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.tables import find_files
 
-__all__ = ["MANDARIN", "TOLERANCE", "Faults", "Split", "Utterance", "read_audio", "read_corpus", "split"]
+__all__ = [
+    "MANDARIN",
+    "TOLERANCE",
+    "Faults",
+    "Split",
+    "Utterance",
+    "kept_apart",
+    "own_part",
+    "read_audio",
+    "read_corpus",
+    "split",
+    "usable_audio",
+]
 
 
 def read_corpus(
@@ -19,16 +34,19 @@ def read_corpus(
     For training: `faults = Faults()`, pass it to every `read_corpus` and to `SoundBank`, call
     `faults.settle(say, run / "bad-rows.txt")`, and keep the utterances that are in `bank.clips`.
     """
-    import csv
-
-    found = []
-    for path in find_files(data, pattern):
-        with path.open(encoding="utf-8-sig") as file:
-            header = next(csv.reader(file, delimiter="\t"))
-        known = {"audio", *needed, *({"text", "roman", "translation"} & set(header))}
-        for row in read_tables(path.parent, path.name, *known):
-            zh = {MANDARIN: row["translation"]} if row.get("translation") else {}
-            found.append(
-                Utterance(Path(row["audio"]), 0, None, row.get("text", ""), row.get("roman", ""), zh)
-            )
-    return found
+    corpus = str(data / pattern)
+    try:
+        found = list(checked(finding.read(find_files(data, pattern), needed), needed, corpus))
+    except OSError as error:
+        raise TrainingError(f"{error.filename or corpus}: cannot be read ({error.strerror})") from error
+    good = [each for each in found if isinstance(each, Utterance)]
+    bad = [each for each in found if isinstance(each, Fault)]
+    notes = [each for each in found if isinstance(each, Note)]
+    if not good and not bad:
+        raise TrainingError.naming(notes[::-1] or [f"{corpus}: holds no table of clips and no episodes"])
+    gathered = Faults() if faults is None else faults
+    gathered.notes += notes
+    gathered.register(corpus, good, bad, 0 if faults is None else tolerance)
+    if faults is None:
+        gathered.settle()
+    return good

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jiboo import atomic
+from jiboo.errors import JibooError
 from jiboo_trainer.corpora.utterance import Utterance
 from jiboo_trainer.errors import TrainingError
 
@@ -17,10 +18,21 @@ _MOST_SHOWN = 20
 class Fault(NamedTuple):
     place: str
     cause: str
-    rows: int = 1  # that it costs
+
+    @classmethod
+    def of(cls, error: JibooError, path: Path) -> "Fault":
+        """The error may name `path`, or a file that goes with it."""
+        return cls(str(path), str(error).removeprefix(f"{path}: "))
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
+
+
+class Note(str):
+    """What the user should know, though nothing is wrong."""
+
+
+Findings = Iterator[Utterance | Fault | Note]  # what each reader gives
 
 
 class Faults:
@@ -31,14 +43,15 @@ class Faults:
         self._rows: Counter[str] = Counter()
         self._tolerance: dict[str, float] = {}
         self._corpus_of: dict[Utterance, str] = {}
-        self.notes: list[str] = []  # what the user should know, though nothing is wrong
+        self._said: set[str] = set()
+        self.notes: list[str] = []
 
     def __iter__(self) -> Iterator[Fault]:
         return iter(dict.fromkeys(fault for faults in self._found.values() for fault in faults))
 
     def register(self, corpus: str, good: list[Utterance], bad: list[Fault], tolerance: float) -> None:
         self._found[corpus].update(dict.fromkeys(bad))
-        self._rows[corpus] = len(good) + sum(fault.rows for fault in bad)
+        self._rows[corpus] = len(good) + len(bad)
         self._tolerance[corpus] = tolerance
         self._corpus_of.update(dict.fromkeys(good, corpus))
 
@@ -47,33 +60,35 @@ class Faults:
         self._found[self._corpus_of.get(utterance, "")][Fault(utterance.place, cause)] = None
 
     def settle(self, say: Callable[[str], None] = lambda _: None, listing: Path | None = None) -> None:
-        """Name the bad rows, and refuse a corpus that has too many. A long list goes whole to `listing`."""
-        for note in dict.fromkeys(self.notes):
-            say(note)
-        lines = list(map(str, self))
-        if listing and lines:
-            atomic.write_all({listing: "\n".join([*lines, ""]).encode(errors="backslashreplace")})
-            if len(lines) > _MOST_SHOWN:
-                lines[_MOST_SHOWN:] = [f"and {len(lines) - _MOST_SHOWN:,} more; all are in {listing}"]
+        """Name the bad rows, and refuse a corpus that has too many. A long list goes whole to `listing`.
+
+        Nothing is said twice, however often this is called.
+        """
+        every = list(map(str, self))
+        if listing and every:
+            atomic.write_all({listing: "\n".join([*every, ""]).encode(errors="backslashreplace")})
         elif listing:
             atomic.remove(listing)
-        lost = {corpus: sum(fault.rows for fault in faults) for corpus, faults in self._found.items()}
-        if refusals := [cause for corpus, rows in lost.items() if (cause := self._refusal(corpus, rows))]:
-            error = TrainingError("; ".join(refusals) + f"; the first is {lines[0]}")
-            for line in lines[1:]:
-                error.add_note(line)
-            raise error
-        for corpus, rows in lost.items():
-            if rows:
-                say(f"{corpus}: leaving out {rows:,} of {self._rows[corpus]:,} rows, which are bad")
-        for line in lines:
-            say(line)
+        lost = {corpus: len(faults) for corpus, faults in self._found.items() if faults}
+        refusals = [cause for corpus, rows in lost.items() if (cause := self._refusal(corpus, rows))]
+        lines = [line for line in every if refusals or line not in self._said]
+        if listing and len(lines) > _MOST_SHOWN:
+            lines[_MOST_SHOWN:] = [f"and {len(lines) - _MOST_SHOWN:,} more; all are in {listing}"]
+        if refusals:
+            raise TrainingError.naming([*lines, *refusals])
+        totals = [
+            f"{name}: leaving out {n:,} of {self._rows[name]:,} rows as bad" for name, n in lost.items()
+        ]
+        for line in dict.fromkeys([*lines, *totals, *self.notes]):
+            if line not in self._said:
+                say(line)
+        self._said.update(every, totals, self.notes)
 
     def _refusal(self, corpus: str, lost: int) -> str | None:
         rows, tolerance = self._rows[corpus], self._tolerance.get(corpus, 0)
-        if not lost or (lost <= tolerance * rows and lost < rows):
+        if lost <= tolerance * rows and lost < rows:
             return None
         if not rows:
             return f"{lost:,} of the clips cannot be used"
-        limit = f", which is over its tolerance of {tolerance:g}" * (tolerance > 0 and lost < rows)
-        return f"{corpus}: {lost:,} of {rows:,} rows are bad{limit}"
+        advice = f"; mend them, or leave them out with a higher `tolerance` than {tolerance:g} in the recipe"
+        return f"{corpus}: {lost:,} of {rows:,} rows are bad" + advice * (tolerance > 0 and lost < rows)

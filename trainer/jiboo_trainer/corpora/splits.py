@@ -1,9 +1,22 @@
-"""Holding a dev set out of a corpus."""
+"""Holding a dev set out of a corpus.
 
-from collections.abc import Sequence
+Whether an episode or a speaker is held out follows from a hash of its name, so it stays as a corpus grows.
+"""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+from jiboo.scoring import letters
+from jiboo_trainer.corpora.groups import connected
+from jiboo_trainer.corpora.paths import lasting_name
 from jiboo_trainer.corpora.utterance import Utterance
+from jiboo_trainer.errors import TrainingError
+
+_FEWEST = 20  # utterances in a dev set, or a tenth of a smaller corpus
+_SCENE_MS = 60_000
 
 
 class Split(NamedTuple):
@@ -12,7 +25,113 @@ class Split(NamedTuple):
     notes: list[str]  # for the user
 
 
+def own_part(utterances: Sequence[Utterance], part: str) -> list[Utterance]:
+    """The corpus's own "dev" or "test" if it has one, and otherwise all of it."""
+    return [each for each in utterances if each.part == part] or list(utterances)
+
+
 def split(utterances: Sequence[Utterance], share: float = 0.05, most: int = 500) -> Split:
-    """About `share` is held out, and dev has `most` utterances at most."""
-    held = max(1, min(most, round(share * len(utterances))))
-    return Split(list(utterances[held:]), list(utterances[:held]), [])
+    """The corpus's own dev set, or else about `share` of it; and of that, `most` utterances at most."""
+    train = [each for each in utterances if each.part not in ("dev", "test")]
+    held = [each for each in utterances if each.part == "dev"]
+    if not held:
+        chosen = next(filter(None, (_held_out(train, names, share) for names in _WAYS)), None)
+        if not chosen:
+            raise TrainingError("there are too few utterances to hold out a dev set; name one with `dev`")
+        held = [train[at] for at in sorted(chosen)]
+        train = [each for at, each in enumerate(train) if at not in chosen]
+    if not train:
+        raise TrainingError("the corpus has only dev and test rows, so there is nothing to train on")
+    drawn = set(sorted(held, key=lambda each: _draw(_clip(each)))[:most])
+    dev = [each for each in held if each in drawn]
+    episodes, speakers = (
+        len({getattr(each, name) for each in dev} - {""}) for name in ("episode", "speaker")
+    )
+    sources = [
+        f"{n:,} {noun}{'s' * (n > 1)}" for n, noun in ((episodes, "episode"), (speakers, "speaker")) if n
+    ]
+    summary = f"Dev has {len(dev):,} utterances" + f" from {' and '.join(sources)}" * bool(sources)
+    unknown = ["The corpus names no speakers, so dev may share voices with training"] * (not speakers)
+    return Split(train, dev, [f"{summary}, and training has {len(train):,}", *unknown, *_shared(train, dev)])
+
+
+def kept_apart(utterances: Sequence[Utterance], dev: Sequence[Utterance]) -> Split:
+    """What may be trained on beside this dev set: not its audio, nor a corpus's own dev and test."""
+    heard: dict[Path, list[Utterance]] = defaultdict(list)
+    for each in dev:
+        heard[each.audio].append(each)
+
+    def is_free(one: Utterance) -> bool:
+        return one.part not in ("dev", "test") and not any(
+            (other.end_ms is None or one.start_ms < other.end_ms)
+            and (one.end_ms is None or other.start_ms < one.end_ms)
+            for other in heard.get(one.audio, ())
+        )
+
+    if not (train := list(filter(is_free, utterances))):
+        return Split(list(utterances), list(dev), ["All of it is in dev too, so the dev CER will flatter"])
+    left_out = len(utterances) - len(train)
+    notes = [f"Leaving {left_out:,} utterances of dev and test out of training"] * bool(left_out)
+    return Split(train, list(dev), notes + _shared(train, dev))
+
+
+def _shared(train: Sequence[Utterance], dev: Sequence[Utterance]) -> list[str]:
+    notes = []
+    for name in ("episode", "speaker"):
+        held = {getattr(each, name) for each in dev} - {""}
+        if shared := len(held & {getattr(each, name) for each in train}):
+            notes.append(
+                f"{name.title()}s could not be kept apart: {shared:,} of the {len(held):,} in dev are in "
+                f"training too, so expect more errors with new {name}s"
+            )
+    return notes
+
+
+def _draw(name: str) -> float:
+    return int.from_bytes(hashlib.sha256(name.encode(errors="replace")).digest()[:8]) / 2**64
+
+
+def _clip(each: Utterance) -> str:
+    return f"clip {lasting_name(each.audio)} {each.start_ms}"
+
+
+def _episode(each: Utterance) -> list[str]:
+    return [f"episode {each.episode}"] if each.episode else []
+
+
+def _speaker(each: Utterance) -> list[str]:
+    return [f"speaker {each.speaker}"] if each.speaker else []
+
+
+def _scene(each: Utterance) -> list[str]:
+    """A minute of a recording, or all the clips of one sentence."""
+    if not each.is_whole_file:
+        return [f"scene {lasting_name(each.audio)} {each.start_ms // _SCENE_MS}"]
+    return [f"text {text}" if (text := letters(each.text or each.roman)) else _clip(each)]
+
+
+# Best first. Each gives the names that tie an utterance to others; the first of them is the one drawn by.
+_WAYS: list[Callable[[Utterance], list[str]]] = [
+    lambda each: _episode(each) + _speaker(each) or _scene(each),
+    lambda each: _episode(each) or _speaker(each) or _scene(each),
+    lambda each: _speaker(each) or _scene(each),
+    _scene,
+    lambda each: [_clip(each)],
+]
+
+
+def _held_out(
+    utterances: Sequence[Utterance], way: Callable[[Utterance], list[str]], share: float
+) -> set[int]:
+    """Empty if the groups that could be spared are too small. Half of the corpus is always left."""
+    names = list(map(way, utterances))
+    # By its highest draw, a group that grows can only leave dev, so what was trained on never enters it.
+    drawn = [(max(map(_draw, {names[at][0] for at in group})), group) for group in connected(names)]
+    fewest = max(1, min(_FEWEST, len(utterances) // 10))
+    held: set[int] = set()
+    for draw, group in sorted(drawn):
+        if draw >= share and len(held) >= fewest:
+            break
+        if 2 * (len(held) + len(group)) <= len(utterances):
+            held.update(group)
+    return held if len(held) >= fewest else set()

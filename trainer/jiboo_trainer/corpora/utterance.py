@@ -7,6 +7,12 @@ from pathlib import Path
 from jiboo.feeds import Feed
 
 MANDARIN = "zh"
+# By its usual names, each part of a corpus that comes already split.
+PARTS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "val", "valid", "validation"), "dev"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation"), "test"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,12 +27,16 @@ class Utterance:
     episode: str = ""  # the recording that it was cut from, if that is known
     origin: str = field(default="", compare=False)  # the file and line, for messages
     part: str = ""  # "train", "dev" or "test", where the corpus has a split of its own
-    feeds: tuple[Feed, ...] = ()  # the tracks and channels to hear; none for the file's default
+    feeds: tuple[Feed, ...] = ()  # the tracks and channels to hear; none to choose them
 
     @property
     def translation(self) -> str:
         """The Mandarin."""
         return self.translations.get(MANDARIN, "")
+
+    @property
+    def is_whole_file(self) -> bool:
+        return not self.start_ms and self.end_ms is None
 
     @property
     def place(self) -> str:
