@@ -71,7 +71,7 @@ def main(episode: Path, data: Path) -> None:
         return groups
 
     def decode(terms: Sequence[Term], guide: Callable[[Line], str] = lambda _: "") -> list[Word]:
-        decoder = CtcRecogniser(pipeline.pack, Glossary(tuple(terms)))._decoder
+        decoder = CtcRecogniser(pipeline.pack, Glossary(tuple(terms))).decoder
         cues = [GuideCue(line["start_ms"], line["end_ms"], text) for line in lines if (text := guide(line))]
         return [
             word

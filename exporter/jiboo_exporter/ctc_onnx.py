@@ -1,17 +1,24 @@
-"""A CTC checkpoint as int8 ONNX."""
+"""The writer for CTC stages: the acoustic model as ONNX, in int8 or fp16."""
 
-import logging
-import warnings
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
-from onnxruntime.quantization import QuantType, quantize_dynamic
-from onnxscript.optimizer import optimize
+from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
-from jiboo.ctc.emissions import FRAMES_PER_STEP, Emissions
+from jiboo.ctc.emissions import FRAMES_PER_STEP, LONGEST_STEPS, Emissions, model_input
+from jiboo.ctc.recogniser import KIND, CtcRecogniser
+from jiboo.features import HOP
+from jiboo.pack import Component, Pack
+from jiboo.recogniser import Floats, Recogniser
+from jiboo_exporter import graphs
+from jiboo_exporter.writers import Precision
+from jiboo_trainer import ctc_graph
 from jiboo_trainer.ctc_model import CtcModel
+
+_FILE = "recogniser.onnx"
 
 
 class _Emitter(nn.Module):
@@ -19,43 +26,66 @@ class _Emitter(nn.Module):
         super().__init__()
         self.model = model
 
-    def forward(self, mel: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.model(mel)[: len(Emissions._fields)])
+    def forward(self, inputs: Tensor) -> tuple[Tensor, ...]:
+        return tuple(self.model(inputs)[: len(Emissions._fields)])
 
 
-def write_int8(model: CtcModel, path: Path) -> None:
-    steps = torch.export.Dim("steps", min=2, max=model.encoder.max_source_positions // 2)
-    logging.disable(logging.WARNING)  # both libraries chatter about things that we do not use
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            program = torch.onnx.export(
-                _Emitter(model).eval(),
-                (torch.zeros(1, 50 * FRAMES_PER_STEP, model.bands),),
-                input_names=["mel"],
-                output_names=Emissions._fields,
-                dynamic_shapes=({1: FRAMES_PER_STEP * steps},),
-                opset_version=20,
-                verbose=False,
-            )
-            assert program
-            # So that the convolutions' rearranged weights become constants, which can be quantised.
-            optimize(program.model, input_size_limit=2**24, output_size_limit=2**24)
-            graph = program.model_proto
-            _strip(graph.graph)
-            quantize_dynamic(
-                graph,
-                path,
-                op_types_to_quantize=["MatMul"],
-                weight_type=QuantType.QInt8,
-                per_channel=True,
-                reduce_range=True,  # processors without VNNI overflow on full-range weights
-            )
-    finally:
-        logging.disable(logging.NOTSET)
+class _Checkpoint:
+    def __init__(self, model: CtcModel) -> None:
+        self._model = model
+
+    def listen(self, samples: Floats) -> Emissions:
+        return self._model.listen([samples])[0]
 
 
-def _strip(graph: onnx.GraphProto) -> None:
-    """Torch notes each node's stack trace, which would publish the exporting machine's paths."""
-    for part in (graph, *graph.node, *graph.input, *graph.output, *graph.initializer):
-        del part.metadata_props[:]
-    del graph.value_info[:]
+def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
+    model, path = CtcModel.load(stage), pack / _FILE
+    if precision == "fp16":
+        model.half()  # not the finished graph, since levels and filterbanks would overflow
+    name, step = ("mel", FRAMES_PER_STEP) if model.bands else ("samples", FRAMES_PER_STEP * HOP)
+    example = model_input(np.zeros(0, np.float32), model.bands, 50 * FRAMES_PER_STEP)
+    shape = {1: step * torch.export.Dim("steps", min=2, max=LONGEST_STEPS)}
+    graph = graphs.trace(
+        _Emitter(model), (torch.from_numpy(example)[None],), (shape,), [name], Emissions._fields
+    )
+    state = {key: value.numpy() for key, value in model.state_dict().items()}
+    ctc_graph.describe(graph, model.settings, state)
+    if precision == "int8" and not model.bands:
+        _level_rows(graph.graph)
+    files = graphs.store(graph, path) if precision == "fp16" else graphs.save(graph, path, precision)
+    graph = onnx.load(path, load_external_data=False)
+    ctc_graph.complete(graph, state)
+    onnx.save(graph, path)
+    names = [file.name for file in files]
+    return {"recogniser": Component.of(pack, _FILE, KIND, "", files=names, precision=precision)}
+
+
+def _level_rows(graph: onnx.GraphProto) -> None:
+    """Bring each frame to full scale before a product and back after it, in all but the heads.
+
+    int8 has one scale for all frames, and in wav2vec 2.0 a few are so large that the rest would be lost.
+    """
+    weights = {tensor.name for tensor in graph.initializer}
+    products = [
+        at for at, node in enumerate(graph.node) if node.op_type == "MatMul" and node.input[1] in weights
+    ]
+    graph.initializer.append(numpy_helper.from_array(np.array([-1]), "last_axis"))
+    graph.initializer.append(numpy_helper.from_array(np.array(1e-9, np.float32), "least_peak"))
+    first_uses = {graph.node[at].input[0]: at for at in reversed(products)}
+    for at in reversed(products[:-1]):
+        node = graph.node[at]
+        rows, product = node.input[0], node.output[0]
+        node.input[0], node.output[0] = f"{rows}_level", f"{product}_level"
+        graph.node.insert(at + 1, helper.make_node("Mul", [node.output[0], f"{rows}_peak"], [product]))
+        levelling = (
+            helper.make_node("Abs", [rows], [f"{rows}_size"]),
+            helper.make_node("ReduceMax", [f"{rows}_size", "last_axis"], [f"{rows}_most"]),
+            helper.make_node("Add", [f"{rows}_most", "least_peak"], [f"{rows}_peak"]),
+            helper.make_node("Div", [rows, f"{rows}_peak"], [f"{rows}_level"]),
+        )
+        for new in reversed(levelling) if first_uses[rows] == at else ():
+            graph.node.insert(at, new)
+
+
+def open_checkpoint(stage: Path, pack: Pack) -> Recogniser:
+    return CtcRecogniser(pack, model=_Checkpoint(CtcModel.load(stage)))

@@ -68,6 +68,11 @@ def save(model: onnx.ModelProto, path: Path, precision: Precision, float32_ends:
     """
     with _quietly():
         model = _int8(model, path.parent) if precision == "int8" else _fp16(model, float32_ends)
+    return store(model, path)
+
+
+def store(model: onnx.ModelProto, path: Path) -> list[Path]:
+    """As `save`, in the precision that the graph has."""
     _tie_tables(model.graph)
     _strip(model.graph)
     if sum(len(tensor.raw_data) for tensor in model.graph.initializer) < _MOST_BYTES:

@@ -84,12 +84,14 @@ def _deduce(graph: onnx.GraphProto) -> Description:
 def read_weights(
     graph: onnx.ModelProto, description: Description, shapes: Mapping[str, tuple[int, ...]]
 ) -> dict[str, NDArray[Any]]:
-    """Each weight that `shapes` names. Quantisation is symmetric, with a scale for each column."""
+    """Each weight that `shapes` names. Quantisation is symmetric, by a matrix's columns or a table's rows."""
     arrays = {tensor.name: numpy_helper.to_array(tensor) for tensor in graph.graph.initializer}
 
     def read(name: str) -> NDArray[Any]:
         if name in description.weights:
-            return arrays[description.weights[name]].reshape(shapes[name])
+            held = description.weights[name]
+            scaled = arrays[held] * arrays[f"{held}_scales"] if f"{held}_scales" in arrays else arrays[held]
+            return scaled.reshape(shapes[name])
         held = description.matrices[name]
         matrix = arrays[held] if held in arrays else arrays[f"{held}_quantized"] * arrays[f"{held}_scale"]
         return matrix.reshape(shapes[name][::-1]).T
@@ -97,9 +99,10 @@ def read_weights(
     return {name: np.array(read(name), order="C") for name in shapes}
 
 
-def reveal_hidden(graph: onnx.ModelProto) -> None:
-    """Make the states that the heads read one more output of an int8 graph."""
+def reveal_hidden(graph: onnx.ModelProto) -> int:
+    """Make the states that the heads read one more output of an int8 graph. Returns their width."""
     nodes = graph.graph.node
     heads = next(node for node in reversed(nodes) if node.op_type == "MatMulInteger")
     hidden = next(node for node in nodes if heads.input[0] in node.output).input[0]
     graph.graph.output.append(onnx.helper.make_tensor_value_info(hidden, onnx.TensorProto.FLOAT, None))
+    return int(next(tensor for tensor in graph.graph.initializer if tensor.name == heads.input[1]).dims[0])

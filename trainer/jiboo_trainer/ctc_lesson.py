@@ -1,40 +1,42 @@
 """A CTC stage, made ready for the loop."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 
+from jiboo import store
 from jiboo.hokkien import pronounce
+from jiboo.pack import MANIFEST, Pack
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.ctc_stage import CtcStage
+from jiboo_trainer.ctc_teachers import Teacher, stage_kind
 from jiboo_trainer.errors import TrainingError
-from jiboo_trainer.labelling import label
+from jiboo_trainer.labelling import Labeller
 from jiboo_trainer.loop import Lesson
 from jiboo_trainer.materials import Materials
 from jiboo_trainer.sound_bank import Clip
-from jiboo_trainer.splicing import SpeechSet, Splicer
+from jiboo_trainer.splicing import SpeechSet, Splicer, fits, row_lengths
 from jiboo_trainer.stage import Speech
 
 
 def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
-    bank, accelerator = materials.bank, materials.accelerator
-    if folder := materials.earlier(stage.base):
-        model = CtcModel.load(folder)
-    else:
-        model = CtcModel.from_pretrained(materials.locate(stage.base), stage.layers, stage.merge_after)
+    model, teacher = starting_model(stage, materials.locate(stage.base)), _teacher(stage, materials)
     model.prepare(stage.frozen_layers, stage.dropout)
-    teacher = None
-    if stage.teacher and (folder := materials.earlier(stage.teacher)):
-        teacher = CtcModel.load(folder).to(accelerator.device)
-        if accelerator.mixed_precision == "bf16":
-            teacher.to(torch.bfloat16)
+    bank, labeller = materials.bank, Labeller(materials, teacher)
     sets = [
         SpeechSet(
-            _clips(speech, stage, teacher, materials), share, speech.kind == "words", speech.kind == "foreign"
+            _clips(speech, stage, labeller, materials),
+            share,
+            speech.kind == "words",
+            speech.kind == "foreign",
         )
         for speech in materials.recipe.speech
         if (share := stage.shares.get(speech.name))
     ]
-    imitated = teacher if stage.imitation else None
+    torch.manual_seed(seed)  # whether labels were made or found on disk must not change new weights
+    imitated = teacher.model if teacher and stage.imitation else None
     return Lesson(
         objective=CtcObjective(model, torch.from_numpy(bank.samples), imitated, stage.imitation),
         pretrained=[*model.encoder.parameters(), *model.merge.parameters()],  # the merge starts as a mean
@@ -44,25 +46,57 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
     )
 
 
-def _clips(speech: Speech, stage: CtcStage, teacher: CtcModel | None, materials: Materials) -> list[Clip]:
+def starting_model(stage: CtcStage, base: str) -> CtcModel:
+    """A number of `layers` means the first of a pretrained encoder's, or some spread over a CTC model's."""
+    folder, layers = store.find(base), stage.layers
+    if (folder / MANIFEST).exists():
+        model = CtcModel.from_pack(Pack.open(folder))
+    elif stage_kind(folder) == "ctc":
+        model = CtcModel.load(folder)
+    else:
+        deepest = max(layers) if isinstance(layers, Sequence) else layers
+        model = CtcModel.from_pretrained(base, deepest, stage.merge_after)
+    depth = len(model.family.layers)
+    if not isinstance(layers, Sequence):
+        layers = np.linspace(1, depth, min(layers or depth, depth)).round().astype(int).tolist()
+    if max(layers) > depth:
+        raise TrainingError(f"{stage.name}: {stage.base} has no layer {max(layers)}, only {depth}")
+    model.keep([layer - 1 for layer in layers], stage.merge_after)
+    return model
+
+
+def _teacher(stage: CtcStage, materials: Materials) -> Teacher | None:
+    if not stage.teacher:
+        return None
+    accelerator = materials.accelerator
+    dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+    teacher = Teacher(materials.locate(stage.teacher), accelerator.device, dtype)
+    if stage.imitation and not teacher.is_ctc:
+        raise TrainingError(stage.cannot_imitate())
+    return teacher
+
+
+def _clips(speech: Speech, stage: CtcStage, labeller: Labeller, materials: Materials) -> list[Clip]:
     bank, utterances = materials.bank, materials.utterances(speech.name)
-    clips = [bank.clips[utterance] for utterance in utterances]
-    if speech.kind == "foreign":
+    clips, longest = [bank.clips[utterance] for utterance in utterances], row_lengths(stage.batch_seconds)[-1]
+    if speech.kind == "foreign" or (speech.kind == "unlabelled" and not stage.teacher_labels):
         return [bank.trimmed(clip) for clip in clips]
     if speech.kind == "unlabelled":
-        assert teacher
-        pieces = [piece for clip in clips for piece in bank.pieces(clip)]
-        with materials.reporter.steps(f"labelling {speech.name}", 0, len(pieces)) as advance:
-            clips = label(pieces, bank, teacher, materials.decoder, advance)
+        clips = labeller.unlabelled(speech.name)
+    elif speech.kind == "transcribed":
+        clips = labeller.transcribed(speech.name, longest)
     else:
         labels = [pronounce(utterance.roman) or None for utterance in utterances]
         clips = [bank.trimmed(clip)._replace(sounds=each) for clip, each in zip(clips, labels, strict=True)]
-    labelled = [clip for clip in clips if clip.sounds]
+    labelled = [clip for clip in clips if clip.sounds and fits(clip, longest)]
+    too_long = [clip for clip in clips if clip.sounds and not fits(clip, longest)]
+    advice = f"; {len(too_long)} more are too long for a row of {longest / 100:g} s" * bool(too_long)
     materials.reporter.say(
-        f"{stage.name}: {len(labelled)} of {len(clips)} clips of '{speech.name}' have usable labels"
+        f"{stage.name}: {len(labelled)} of {len(clips)} clips of '{speech.name}' have usable labels{advice}"
     )
     if materials.rehearsal and not labelled:  # the teacher of a dry run has learnt nothing
         return [bank.clips[utterance] for utterance in utterances]
-    if not (usable := clips if stage.imitation else labelled):
-        raise TrainingError(f"{speech.files}: no clip has a usable label")
+    imitable = [clip._replace(sounds=None) for clip in clips if not (clip.sounds and fits(clip, longest))]
+    if not (usable := labelled + imitable * bool(stage.imitation)):
+        raise TrainingError(f"{speech.files}: no clip has a usable label{advice}")
     return usable

@@ -65,8 +65,6 @@ class CtcModel(nn.Module):
     def from_pretrained(cls, base: str, layers: int | None, merge_after: int | None) -> Self:
         return cls(pretrained(base, layers), merge_after)
 
-    from_whisper = from_pretrained
-
     @classmethod
     def _hollow(cls, settings: dict[str, Any]) -> Self:
         with torch.device("meta"):
@@ -83,7 +81,7 @@ class CtcModel(nn.Module):
         """The model that the pack's recogniser was exported from, but for the rounding of its weights."""
         if pack.component("recogniser").kind != KIND:
             raise TrainingError(f"{pack.folder}: this pack's recogniser is not a CTC model")
-        graph = onnx.load(pack.path("recogniser"), load_external_data=False)
+        graph = onnx.load(pack.path("recogniser"))
         try:
             description = ctc_graph.read_description(graph)
             model = cls._hollow(description.settings)
@@ -91,7 +89,7 @@ class CtcModel(nn.Module):
             weights = ctc_graph.read_weights(graph, description, shapes)
         except (KeyError, ValueError, StopIteration) as error:
             raise TrainingError(
-                f"{pack.folder}: its recogniser's weights cannot be recovered; use the stage that it came from"
+                f"{pack.folder}: its recogniser's weights cannot be recovered; name its stage instead"
             ) from error
         model.load_state_dict({name: torch.from_numpy(each) for name, each in weights.items()}, assign=True)
         return model.float().eval()
@@ -110,7 +108,7 @@ class CtcModel(nn.Module):
         (folder / "model.json").write_text(json.dumps(self.settings, indent=2), "utf-8")
 
     def keep(self, chosen: Sequence[int], merge_after: int | None = None) -> None:
-        """Drop all layers but those chosen, counted from 0. The merge stays where it was, unless it is moved."""
+        """Drop all layers but those chosen, counted from 0. The merge stays, unless it is moved."""
         layers, local = self.family.layers, dict(enumerate(self.local, self.merge_after))
         for dropped in sorted(set(range(len(layers))) - set(chosen), reverse=True):
             del layers[dropped]

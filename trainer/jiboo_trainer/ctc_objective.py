@@ -1,5 +1,6 @@
 """What the acoustic model is trained to do: write the labels, mark the speech and imitate its teacher."""
 
+from collections.abc import Callable
 from functools import partial
 
 import torch
@@ -10,9 +11,12 @@ from jiboo import features
 from jiboo.hokkien import FIRST_FINAL
 from jiboo_trainer.augmentation import Augmenter, mask
 from jiboo_trainer.ctc_model import CtcModel, Outputs
+from jiboo_trainer.ctc_teachers import PackedModel
 from jiboo_trainer.splicing import Batch
+from jiboo_trainer.waveforms import waveform
 
 _TEMPERATURE = 2  # shows the student what else the teacher thought a sound might be
+_QUIETEST = 1e-3  # an amplitude some 80 dB below those of the bank's speech
 
 
 def ctc_loss(outputs: Outputs, units: Tensor, tones: Tensor, labels: Tensor) -> Tensor:
@@ -46,24 +50,39 @@ def _imitation(student: Outputs, projected: Tensor, teacher: Outputs) -> dict[st
     }
 
 
+def _inputs(
+    spectra: Tensor, bands: int | None, hide: Callable[[Tensor], Tensor] = lambda same: same
+) -> Tensor:
+    """Log-mel frames or, for a model without bands, samples. `hide` takes logarithms."""
+    if bands:
+        return hide(features.log_mel(spectra, bands, torch))
+    return waveform(hide((spectra.abs() + _QUIETEST).log()).exp())
+
+
 class CtcObjective(nn.Module):
-    def __init__(self, model: CtcModel, samples: Tensor, teacher: CtcModel | None, imitation: float) -> None:
+    def __init__(
+        self, model: CtcModel, samples: Tensor, teacher: CtcModel | PackedModel | None, imitation: float
+    ) -> None:
         super().__init__()
         self.model, self.augmenter, self._imitation = model, Augmenter(samples), imitation
-        self._teachers = [teacher.eval().requires_grad_(False)] if teacher else []  # kept out of checkpoints
+        self._teachers = [teacher] if teacher else []  # in a list, so that it is no part of this module
         self.projections = nn.ModuleList(nn.Linear(model.width, each.width) for each in self._teachers)
+        if teacher and teacher.width == model.width:  # perhaps the student was cut from it
+            self.projections[0].load_state_dict(
+                {"weight": torch.eye(model.width), "bias": torch.zeros(model.width)}
+            )
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Named losses, each per step, whose sum is minimised. A teacher hears the speech without noise."""
         in_float32 = partial(torch.autocast, batch.gain.device.type, enabled=False)
         with in_float32():
             clean, heard = self.augmenter(batch)
-            mel = mask(features.log_mel(heard, self.model.bands, torch))
-        outputs = self.model(mel)
+            inputs = _inputs(heard, self.model.bands, mask)
+        outputs = self.model(inputs)
         losses = {}
         for teacher, projection in zip(self._teachers, self.projections, strict=True):
             with in_float32():  # the teacher's weights are in the precision that it should run in
-                taught = teacher(features.log_mel(clean, teacher.bands, torch).to(teacher.heads.weight.dtype))
+                taught = teacher(_inputs(clean, teacher.bands))
             for name, loss in _imitation(outputs, projection(outputs.hidden), taught).items():
                 losses[name] = self._imitation * loss
         known = batch.labels >= 0

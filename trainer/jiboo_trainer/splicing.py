@@ -18,6 +18,7 @@ from jiboo_trainer.sound_bank import Clip, SoundBank
 
 _ROW_FRAMES = (160, 240, 320, 320, 480, 480, 640, 960, 1440)  # few lengths, so GPU kernels are reused
 _SYLLABLE_FRAMES = 10  # the fastest speech that leaves CTC room for two units
+_FASTEST = 1.9  # the tempo of sentences
 _NO_INITIAL = 1 + INITIALS.index("")
 _NO_SPEECH = 0.03  # the share of rows that hold only background
 
@@ -44,6 +45,16 @@ class Batch(NamedTuple):
     labels: torch.Tensor  # [rows] how many; -1 for a row that has unknown speech
 
 
+def row_lengths(batch_seconds: float) -> list[int]:
+    """In frames. A batch has two rows or more, if it can."""
+    return [frames for frames in _ROW_FRAMES if frames <= max(batch_seconds * 500 / FRAME_MS, _ROW_FRAMES[0])]
+
+
+def fits(clip: Clip, frames: int) -> bool:
+    """Whether a labelled clip can be hurried into a row."""
+    return max((clip.end - clip.start) / _FASTEST, _SYLLABLE_FRAMES * len(clip.sounds or ())) <= frames
+
+
 class _Row:
     def __init__(self, frames: int) -> None:
         self.position = np.zeros(frames)  # in frames of the bank
@@ -64,11 +75,11 @@ class Splicer(torch.utils.data.Dataset[Batch]):
         self._speech, self._clock, self._sets, self._seed = bank.speech, bank.hurried_clock, sets, seed
         self._shares = np.array([each.share for each in sets]) / sum(each.share for each in sets)
         self._backgrounds = backgrounds or [Clip(0, 1)]  # the bank starts with silence
-        self._frames = seconds * 1000 / FRAME_MS
+        self._frames, self._lengths = seconds * 1000 / FRAME_MS, row_lengths(seconds)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._seed, number])
-        frames = int(rng.choice([n for n in _ROW_FRAMES if n <= max(self._frames / 2, _ROW_FRAMES[0])]))
+        frames = int(rng.choice(self._lengths))
         rows = [self._row(rng, frames) for _ in range(max(round(self._frames / frames), 1))]
         position, gain = np.stack([row.position for row in rows]), np.stack([row.gain for row in rows])
         background = np.stack([self._background(rng, frames) for _ in rows])
@@ -100,7 +111,7 @@ class Splicer(torch.utils.data.Dataset[Batch]):
         while at < frames - 30 and misses < 8:
             if speech is None or rng.random() < 0.15:  # someone else speaks
                 speech = self._sets[rng.choice(len(self._sets), p=self._shares)]
-                tempo = np.exp(rng.uniform(*np.log((1.1, 2.9) if speech.words else (0.85, 1.9))))
+                tempo = np.exp(rng.uniform(*np.log((1.1, 2.9) if speech.words else (0.85, _FASTEST))))
                 tempo **= 0.3 if speech.foreign else 1  # which is at its natural speed already
                 row.pitch[at:], row.formants[at:] = _voice(rng, 0.5 if speech.foreign else 0.85)
                 gain = 10 ** rng.uniform(-0.4, 0.2)

@@ -1,16 +1,19 @@
 """What the acoustic model hears, before any word is chosen."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 import numpy as np
 
 from jiboo import features
+from jiboo.devices import CPU, Device
 from jiboo.onnx import open_session
 from jiboo.recogniser import Floats
 
 FRAMES_PER_STEP = 4
 STEP_MS = FRAMES_PER_STEP * features.FRAME_MS
+LONGEST_STEPS = 30_000 // STEP_MS  # Whisper's encoder has no positions beyond this
 
 
 class Emissions(NamedTuple):
@@ -36,12 +39,17 @@ class Listener(Protocol):
 
 
 class AcousticModel:
-    def __init__(self, path: Path) -> None:
-        self._session = open_session(path)
+    def __init__(self, path: Path, device: Device = CPU) -> None:
+        steps = {"mel": FRAMES_PER_STEP, "samples": FRAMES_PER_STEP * features.HOP}  # whichever it takes
+        lengths = {name: range(step, LONGEST_STEPS * step + 1, step) for name, step in steps.items()}
+        self._session = open_session(path, device, lengths)
         (self._input,) = self._session.get_inputs()
-        self._bands: int | None = self._input.shape[-1] if self._input.name == "mel" else None
+        self.bands: int | None = self._input.shape[-1] if self._input.name == "mel" else None
 
     def listen(self, samples: Floats) -> Emissions:
-        heard = model_input(samples, self._bands, frames_for(len(samples)))
-        outputs = self._session.run(Emissions._fields, {self._input.name: heard[None]})
-        return Emissions(*(output[0] for output in outputs))
+        heard = model_input(samples, self.bands, frames_for(len(samples)))
+        return Emissions(*self.run(heard, Emissions._fields))
+
+    def run(self, heard: Floats, outputs: Sequence[str] | None) -> list[Floats]:
+        """From what `model_input` gives to the outputs named, or to all."""
+        return [output[0] for output in self._session.run(outputs, {self._input.name: heard[None]})]

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import AcousticModel, Listener
 from jiboo.ctc.search import Weights
+from jiboo.devices import CPU, Device
 from jiboo.errors import PackError
 from jiboo.glossary import Glossary
 from jiboo.pack import Pack
@@ -17,20 +18,25 @@ class CtcRecogniser:
     takes_guide = True
 
     def __init__(
-        self, pack: Pack, glossary: Glossary | None = None, *, model: Listener | None = None
+        self,
+        pack: Pack,
+        glossary: Glossary | None = None,
+        device: Device = CPU,
+        *,
+        model: Listener | None = None,
     ) -> None:
         """A `model` listens in place of the pack's own."""
         component = pack.component("recogniser")
         if component.kind != KIND or not set(component.settings) <= set(Weights._fields):
             raise PackError(f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it")
         self.language = pack.language
-        self._model = model or AcousticModel(pack.path("recogniser"))
+        self.model = model or AcousticModel(pack.path("recogniser"), device)
         tables = pack.path("lexicon"), pack.path("language_model"), pack.path("guide_table")
-        self._decoder = Decoder(*tables, weights=Weights(**component.settings), glossary=glossary)
-        self.unreadable_terms = [term.text for term in self._decoder.terms.unreadable]
+        self.decoder = Decoder(*tables, weights=Weights(**component.settings), glossary=glossary)
+        self.unreadable_terms = [term.text for term in self.decoder.terms.unreadable]
 
     def recognise(self, spans: Sequence[Span], guides: Sequence[Sequence[GuideCue]]) -> list[Hypothesis]:
         return [
-            self._decoder.decode(self._model.listen(span.samples), span.start_ms, guide)
+            self.decoder.decode(self.model.listen(span.samples), span.start_ms, guide)
             for span, guide in zip(spans, guides, strict=True)
         ]

@@ -25,7 +25,7 @@ def hear(recogniser, roman, guide=""):
         units[at, range(5), [initial, 0, final, 0, 0]] = tones[at, 2, list(possible)] = 0
     speech = np.ones(5 * len(sounds) * FRAMES_PER_STEP, np.float32)
     emissions = Emissions(units.reshape(-1, UNITS), tones.reshape(-1, TONES), speech)
-    return recogniser._decoder.decode(
+    return recogniser.decoder.decode(
         emissions, 0, [GuideCue(0, 200 * len(sounds), guide)] * bool(guide)
     ).words
 

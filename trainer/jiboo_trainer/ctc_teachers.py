@@ -1,0 +1,98 @@
+"""Whom a CTC stage can learn from. Any teacher gives labels, and one that is a CTC model can be imitated."""
+
+import json
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor
+
+from jiboo import store
+from jiboo.ctc.emissions import LONGEST_STEPS, STEP_MS, AcousticModel, Emissions
+from jiboo.ctc.recogniser import KIND
+from jiboo.pack import MANIFEST, Pack
+from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span
+from jiboo.recognisers import open_recogniser
+from jiboo_trainer import ctc_graph
+from jiboo_trainer.corpora import MANDARIN
+from jiboo_trainer.ctc_model import CtcModel, Outputs
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.whisper.model import Transcriber
+
+
+def stage_kind(folder: Path) -> str | None:
+    """Of a finished stage's folder."""
+    try:
+        return str(json.loads((folder / "model.json").read_bytes()).get("kind", "ctc"))
+    except (OSError, ValueError, AttributeError):
+        return None
+
+
+class PackedModel:
+    """A pack's int8 model in the place of a `CtcModel`. On a processor it is about three times as fast."""
+
+    def __init__(self, pack: Pack) -> None:
+        graph = onnx.load(pack.path("recogniser"))
+        self.width = ctc_graph.reveal_hidden(graph)
+        with TemporaryDirectory() as folder:
+            onnx.save(graph, Path(folder, "teacher.onnx"))
+            self._model = AcousticModel(Path(folder, "teacher.onnx"))
+        self.bands = self._model.bands
+
+    def __call__(self, inputs: Tensor) -> Outputs:
+        rows = [self._model.run(row, None) for row in inputs.numpy()]
+        return Outputs(*(torch.from_numpy(np.stack(output)) for output in zip(*rows, strict=True)))
+
+    def listen(self, clips: list[Floats]) -> list[Emissions]:
+        return list(map(self._model.listen, clips))
+
+
+class Teacher:
+    """A stage of any kind, or a pack. Its models are loaded when they are first needed."""
+
+    def __init__(self, name: str, device: torch.device, dtype: torch.dtype = torch.float32) -> None:
+        self._folder, self._device, self._dtype = store.find(name), device, dtype
+        self._pack = Pack.open(self._folder) if (self._folder / MANIFEST).exists() else None
+        kind = self._pack.component("recogniser").kind if self._pack else stage_kind(self._folder)
+        if not kind:
+            raise TrainingError(f"{name}: a teacher is an earlier stage, a finished stage's folder or a pack")
+        self.is_ctc = kind in ("ctc", KIND)
+
+    @cached_property
+    def model(self) -> CtcModel | PackedModel:
+        """Of one that `is_ctc`."""
+        pack = self._pack
+        if pack and self._device.type == "cpu" and pack.component("recogniser").precision == "int8":
+            return PackedModel(pack)
+        model = CtcModel.from_pack(pack) if pack else CtcModel.load(self._folder)
+        return model.to(self._device, self._dtype).requires_grad_(False)
+
+    @cached_property
+    def _writer(self) -> Transcriber | Recogniser:
+        return open_recogniser(self._pack) if self._pack else Transcriber.load(self._folder).to(self._device)
+
+    @property
+    def longest_ms(self) -> int:
+        """Of a clip that it can label."""
+        if self.is_ctc or self._pack:
+            return LONGEST_STEPS * STEP_MS
+        return int(json.loads((self._folder / "model.json").read_bytes())["longest_ms"])
+
+    def write(self, clips: Sequence[Floats], guides: Sequence[Mapping[str, str]]) -> list[str]:
+        """Each clip's guide has its translations by language, or is empty."""
+        if isinstance(self._writer, Transcriber):
+            return self._writer.transcribe(clips, guides)
+        cues = [
+            guide_cues(len(clip) // SAMPLES_PER_MS, guide) for clip, guide in zip(clips, guides, strict=True)
+        ]
+        heard = self._writer.recognise([Span(0, clip) for clip in clips], cues)
+        return ["".join(word.text + "，" * word.ends_clause for word in each.words) for each in heard]
+
+
+def guide_cues(length_ms: int, translations: Mapping[str, str]) -> list[GuideCue]:
+    text = translations.get(MANDARIN)
+    return [GuideCue(0, length_ms, text)] if text else []
