@@ -192,11 +192,11 @@ def fake_pipeline(monkeypatch):
         text = "𪜶愛睏"
         during = recogniser = None
 
-        def __init__(self, pack, profile, glossary):
-            self.pack, self.profile, self.glossary = pack, profile, glossary
+        def __init__(self, pack, profile, glossary, device):
+            self.pack, self.profile, self.glossary, self.device = pack, profile, glossary, device
             FakePipeline.made.append(self)
 
-        def cues(self, audio, guide, frame_rate, script, note):
+        def cues(self, audio, guide, frame_rate, script, note, spans):
             FakePipeline.runs += 1
             if sum(float(np.abs(block).sum()) for block in audio):
                 translation = guide[0].text if guide else "他們想睡"
@@ -213,3 +213,77 @@ def fake_pipeline(monkeypatch):
 def make_video(write_media):
     """A second of tone. Another `pitch` gives other content of the same size."""
     return lambda path, pitch=1: write_media(path, np.sin(np.arange(16_000) * pitch / 10) / 4)
+
+
+@pytest.fixture(scope="session")
+def tiny_bert(tmp_path_factory):
+    """The folder of a random BERT of two layers, 32 wide, with room for 64 tokens."""
+    import torch
+    from transformers import BertConfig, BertModel, BertTokenizer
+
+    letters = "abcdefghijklmnopqrstuvwxyz"
+    tokens = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *"我你他們想睡就去吃飯今天很好", *letters]
+    tokens += [f"##{letter}" for letter in letters]
+    sizes = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 2}
+    config = BertConfig(vocab_size=200, max_position_embeddings=64, initializer_range=0.2, **sizes)
+    folder = tmp_path_factory.mktemp("bert")
+    torch.manual_seed(0)
+    BertModel(config).save_pretrained(folder)
+    BertTokenizer(vocab={token: at for at, token in enumerate(tokens)}).save_pretrained(folder)
+    return str(folder)
+
+
+@pytest.fixture(scope="session")
+def tiny_translator(tmp_path_factory):
+    """Gives the folder of a random "m2m100", "nllb", "seamless" or "seamless-v2"."""
+    import json
+    from functools import cache
+
+    import sentencepiece
+    import torch
+    import transformers as hf
+
+    subwords = [*"▁我你他們想睡就去吃飯今天很好", *"abcdefghijklmnopqrstuvwxyz"]
+
+    def numbered(*specials):
+        return {token: at for at, token in enumerate([*specials, *subwords])}
+
+    def tokenizer(kind, folder):
+        if kind.startswith("seamless"):
+            codes = ["__cmn__", "__cmn_Hant__", "__spa__", "__fra__", "__tgl__"]
+            vocab = numbered("<pad>", "<unk>", "<s>", "</s>")
+            return hf.SeamlessM4TTokenizer(vocab, src_lang="spa", additional_special_tokens=codes)
+        vocab = numbered("<s>", "<pad>", "</s>", "<unk>")
+        if kind == "nllb":
+            return hf.NllbTokenizer(vocab)
+        (folder / "vocab.json").write_text(json.dumps(vocab))
+        with (folder / "sentencepiece.bpe.model").open("wb") as model:
+            lines = iter(["".join(subwords[1:])])
+            sentencepiece.SentencePieceTrainer.train(
+                sentence_iterator=lines, model_writer=model, model_type="char", minloglevel=2
+            )
+        return hf.M2M100Tokenizer(str(folder / "vocab.json"), model.name)
+
+    @cache
+    def make(kind):
+        folder = tmp_path_factory.mktemp(kind)
+        tokenizer(kind, folder).save_pretrained(folder)
+        each = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
+        sizes = {f"{half}_{size}": each[size] for half in ("encoder", "decoder") for size in each}
+        torch.manual_seed(0)
+        if kind.startswith("seamless"):
+            name = "SeamlessM4Tv2" if kind.endswith("v2") else "SeamlessM4T"
+            config = getattr(hf, f"{name}Config")(vocab_size=56, hidden_size=32, **sizes)
+            model = getattr(hf, f"{name}ForTextToText")(config)
+        else:
+            model = hf.M2M100ForConditionalGeneration(hf.M2M100Config(vocab_size=256, d_model=32, **sizes))
+        with torch.no_grad():  # so that it writes letters, and which ones depends on what it reads
+            for name, weights in model.named_parameters():
+                if weights.ndim == 2:
+                    weights.normal_(std=0.1 if "shared" in name else 0.3)
+            model.lm_head.weight[:4] *= 0.3
+            model.lm_head.weight[4 + len(subwords) :] *= 0.3
+        model.save_pretrained(folder)
+        return str(folder)
+
+    return make
