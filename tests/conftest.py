@@ -287,3 +287,42 @@ def tiny_translator(tmp_path_factory):
         return str(folder)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def tiny_encoder(tmp_path_factory):
+    """Gives the folder of a random speech model of a published kind, 32 wide."""
+    from functools import cache
+
+    import torch
+    import transformers as hf
+
+    @cache
+    def make(kind, layers=2):
+        sizes = {"hidden_size": 32, "num_attention_heads": 2, "num_hidden_layers": layers}
+        wide = {**sizes, "intermediate_size": 64, "initializer_range": 0.1}
+        waves = {
+            **wide,
+            "conv_dim": [16] * 7,
+            "num_conv_pos_embeddings": 8,
+            "num_conv_pos_embedding_groups": 2,
+        }
+        large = {**waves, "feat_extract_norm": "layer", "do_stable_layer_norm": True, "conv_bias": True}
+        decoder = {"decoder_layers": 1, "decoder_attention_heads": 2, "decoder_ffn_dim": 8}
+        model, config = {
+            "wav2vec2": (hf.Wav2Vec2ForCTC, waves),
+            "xls-r": (hf.Wav2Vec2ForPreTraining, large),
+            "mms": (hf.Wav2Vec2ForCTC, {**large, "adapter_attn_dim": 4}),
+            "hubert": (hf.HubertModel, {**waves, "feat_proj_layer_norm": False}),
+            "w2v-bert": (
+                hf.Wav2Vec2BertModel,
+                {**wide, "num_attention_heads": 1, "left_max_position_embeddings": 128},
+            ),
+            "whisper": (hf.WhisperModel, {**sizes, **decoder, "encoder_ffn_dim": 64}),
+        }[kind]
+        folder = tmp_path_factory.mktemp(kind)
+        torch.manual_seed(0)
+        model(model.config_class(**config)).save_pretrained(folder)
+        return str(folder)
+
+    return make
