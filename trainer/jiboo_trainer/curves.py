@@ -9,7 +9,7 @@ from torch.utils.tensorboard import SummaryWriter
 
 class Curves:
     def __init__(self, folder: Path, done: int, sizes: Mapping[str, int]) -> None:
-        """Cuts the files back to the `sizes` that a checkpoint recorded, since what followed is done again."""
+        """Cuts the files back to the `sizes` that a checkpoint recorded, as the rest is done again."""
         self._folder = folder
         for path in folder.glob("events.*"):
             if path.name not in sizes:

@@ -16,6 +16,7 @@ from accelerate.utils import gather_object, send_to_device, set_seed
 from torch import Tensor, nn
 from torch.utils.data import DataLoader, Dataset
 
+from jiboo.workers import usable_cores
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.processes import batches_per_step, share_weights, sum_gradients
 from jiboo_trainer.stage import Optimiser, Stage
@@ -65,13 +66,14 @@ class Learner:
             raise TrainingError(f"{stage.name}: every layer is frozen, so there is nothing to train")
         share_weights(self._parameters, accelerator)
         self._per_step = batches_per_step(stage.accumulation, accelerator)
+        self._pretrained = set(lesson.pretrained)
         self._optimiser = self._adam()
         self._scaler = torch.GradScaler(
             accelerator.device.type, enabled=accelerator.mixed_precision == "fp16"
         )
 
     def _adam(self) -> torch.optim.AdamW:
-        stage, known = self._stage, set(self.lesson.pretrained)
+        stage, known = self._stage, self._pretrained
         groups: defaultdict[tuple[float, float], list[nn.Parameter]] = defaultdict(list)
         for parameter in self._parameters:
             rate = stage.learning_rate if parameter in known else stage.head_learning_rate
@@ -115,13 +117,14 @@ class Learner:
         """Takes each step, and yields its losses and its other measures."""
         accelerator, on_gpu = self._accelerator, self._accelerator.device.type == "cuda"
         mine = range(accelerator.process_index, self._per_step, accelerator.num_processes)
-        cores = (os.cpu_count() or 1) // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
-        gc.collect()  # a forked worker would hang on freeing the threads of a discarded FFmpeg decoder
+        cores = usable_cores() // int(os.environ.get("LOCAL_WORLD_SIZE", 1))
+        if workers := min(cores // 2, 6) * on_gpu:
+            gc.collect()  # a forked worker would hang on freeing the threads of a discarded FFmpeg decoder
         loader = DataLoader(
             self.lesson.batches,
             None,
             sampler=(step * self._per_step + index for step in steps for index in mine),
-            num_workers=min(cores // 2, 6) if on_gpu else 0,
+            num_workers=workers,
             pin_memory=on_gpu,
         )
         batches = iter(loader)
@@ -146,10 +149,11 @@ class Learner:
 
     def _update(self, step: int) -> dict[str, float]:
         sum_gradients(self._parameters, self._accelerator)
-        share = schedule(step, self._stage)
+        share, measures = schedule(step, self._stage), {}
         for group in self._optimiser.param_groups:
             group["lr"] = group["peak"] * share
-        measures = {"learning rate": self._optimiser.param_groups[0]["lr"]}
+            new = group["params"][0] not in self._pretrained
+            measures["head learning rate" if new else "learning rate"] = group["lr"]
         if any(each.grad is not None for each in self._parameters):
             self._scaler.unscale_(self._optimiser)
             norm = nn.utils.clip_grad_norm_(self._parameters, self._stage.clipping or math.inf).item()

@@ -37,7 +37,7 @@ class Loop:
 
     def __init__(self, lesson: Lesson, materials: Materials, seed: int) -> None:
         self._stage, self._run, self._reporter = materials.stage, materials.run, materials.reporter
-        self._writes = materials.accelerator.is_main_process
+        self._accelerator, self._writes = materials.accelerator, materials.accelerator.is_main_process
         self._learner = Learner(lesson, self._stage, seed, materials.accelerator)
         self._checkpoint, self._scratch = self._run.stage(self._stage.name) / CHECKPOINT, materials.scratch
         self._standing = Standing()
@@ -123,6 +123,7 @@ class Loop:
                 standing.best_cer = from_first(self._learner.evaluate() if self._writes else 0.0)
             self._learner.set_state(state)
         self._standing.yardstick = yardstick
+        self._accelerator.wait_for_everyone()  # before the first can finish and delete the checkpoint
 
     def _finish(self) -> None:
         standing, name = self._standing, self._stage.name

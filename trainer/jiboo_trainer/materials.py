@@ -1,7 +1,8 @@
 """What a stage may need, each thing read or built when it is first asked for.
 
 With several processes, the first prepares its lesson before the others begin to, so they find whatever it
-left on disk. So `prepare` must never wait for another process, as a collective operation does.
+left on disk. So `prepare` must never wait for another process, as a collective operation does. Work
+that is skipped once cached may draw random numbers, so call `seed_all` again before making new weights.
 """
 
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from jiboo_trainer.stage import Speech, Stage
 from jiboo_trainer.tables import Row
 from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
 
-REHEARSED_UTTERANCES, REHEARSED_DEV_CLIPS = 32, 4
+_SAMPLE, _DEV_SAMPLE = 64, 4  # what a rehearsal is given of each speech set, and of the dev set
 
 
 def text_models(run: Run, reporter: Reporter) -> Path:
@@ -76,34 +77,48 @@ class Materials:
 
     def locate(self, name: str) -> str:
         """A `base` or `teacher` as a folder where it is one, and otherwise as it was given."""
-        return str(self.earlier(name) or (self.data / name if (self.data / name).is_dir() else name))
+        return self.run.locate(name)
 
     @property
     def speech(self) -> dict[str, Speech]:
         """The sets that this stage reads: those in `shares`, and the words if one of those is spliced."""
         return {each.name: each for each in self.stage.reads(self.recipe.speech)}
 
-    def _listed(self, speech: Speech) -> list[Utterance]:
-        sampled = self.rehearsal and speech.kind != "words"  # splicing needs every word
-        return spread(self.sources.utterances(speech), REHEARSED_UTTERANCES if sampled else None)
-
     def utterances(self, name: str) -> list[Utterance]:
         """A speech set, without its bad rows and what is held out. Each is in `bank.clips`."""
-        return [each for each in self._listed(self.speech[name]) if each in self.bank.clips]
+        speech, clips = self.speech[name], self.bank.clips
+        sampled = self.rehearsal and speech.kind != "words"  # splicing needs every word
+        return spread([each for each in self.sources.utterances(speech) if each in clips], _SAMPLE * sampled)
 
     def rows(self, name: str) -> list[Row]:
         """A spliced set's text, roman and translation."""
-        return spread(self.sources.rows(self.speech[name]), 8 * REHEARSED_UTTERANCES * self.rehearsal)
+        return spread(self.sources.rows(self.speech[name]), _SAMPLE * self.rehearsal)
+
+    @property
+    def times_the_sample(self) -> float:
+        """How much more there is to label or translate than a rehearsal is given."""
+        sets = [each for each in self.speech.values() if each.kind != "words"]
+        sizes = [len(self.sources.utterances(each)) + len(self.sources.rows(each)) for each in sets]
+        return max(sum(sizes), 1) / max(sum(min(size, _SAMPLE) for size in sizes), 1)
+
+    @property
+    def times_the_dev_sample(self) -> float:
+        if not self.speech:
+            return 1
+        return len(spread(list(self.sources.dev_sound), self.stage.dev_clips)) / len(self.dev.clips)
+
+    def read_sound(self) -> SoundBank:
+        wanted = [each for speech in self.speech.values() for each in self.sources.utterances(speech)]
+        wanted = list(dict.fromkeys(wanted + self.sources.backgrounds))
+        with self.reporter.steps(f"{self.stage.name}: reading clips", 0, len(wanted)) as advance:
+            bank = SoundBank(wanted, self.cache, self.sources.faults, advance)
+        self.sources.settle()
+        return bank
 
     @cached_property
     def bank(self) -> SoundBank:
         """Only this stage's sound, so that its result does not depend on what else the recipe holds."""
-        wanted = [each for speech in self.speech.values() for each in self._listed(speech)]
-        wanted += self.sources.backgrounds
-        self.reporter.say(f"{self.stage.name}: reading {len(wanted):,} clips")
-        bank = SoundBank(wanted, self.cache, self.sources.faults)
-        self.sources.faults.settle(self.reporter.say)
-        return bank
+        return self.read_sound()
 
     @cached_property
     def backgrounds(self) -> list[Clip]:
@@ -112,7 +127,7 @@ class Materials:
     @cached_property
     def dev(self) -> DevSet:
         """No more than the stage's `dev_clips`."""
-        most = REHEARSED_DEV_CLIPS if self.rehearsal else self.stage.dev_clips
+        most = _DEV_SAMPLE if self.rehearsal else self.stage.dev_clips
         return DevSet(self.recipe, self.data, most, self.sources)
 
     @property

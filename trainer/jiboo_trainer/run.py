@@ -43,6 +43,16 @@ class Run:
     def cache(self) -> Path:
         return self.folder / "cache"
 
+    @property
+    def bad_rows(self) -> Path:
+        return self.folder / "bad-rows.txt"
+
+    def locate(self, model: str) -> str:
+        """An earlier stage's folder, a folder in the data, or else the name as it was given."""
+        if model in self.recipe.stages:
+            return str(self.stage(model))
+        return str(self.data / model) if (self.data / model).is_dir() and not Path(model).is_dir() else model
+
     def stage(self, name: str) -> Path:
         return self.borrowed.get(name) or self.folder / "stages" / name
 
@@ -79,9 +89,7 @@ class Run:
         return texts, self.recipe.ngram_order, self.recipe.ngrams
 
     def _recorded(self) -> Self | None:
-        if not (self.folder / _RECORD).exists() and not any(self.folder.glob("[!.]*")):
-            return None
-        return self.open(self.folder)
+        return self.open(self.folder) if set(self.folder.glob("[!.]*")) - {self.bad_rows} else None
 
     def outdated(self, corpora: Mapping[str, str], again: Collection[str]) -> list[str]:
         """The folder's stages that this recipe would not make. Only those in `again` may have begun.
@@ -90,35 +98,35 @@ class Run:
         """
         if not (earlier := self._recorded()):
             return []
-        causes = {}
-        for name in earlier.recipe.stages:
-            if name not in self.recipe.stages:
-                causes[name] = "a different recipe, with a stage"
-            elif _made_of(earlier.recipe, name) != _made_of(self.recipe, name):
-                causes[name] = "a different recipe, with other settings for stage"
-            elif name in corpora and self.outcome(name).get("corpus", corpora[name]) != corpora[name]:
-                causes[name] = "other recordings, in stage"
-        begun = list(filter(self.begun, earlier.recipe.stages))
-        for name in filter(causes.__contains__, begun):
-            followers = [
-                each for each in begun if earlier.recipe.stages[name] in earlier.recipe.lineage(each)
-            ]
-            free = name in self.recipe.stages and not any(map(self._running, followers))
-            if not (free and set(followers) <= set(again)):
-                afresh = ", or begin again with " + " ".join(f"--stage {each}" for each in followers)
-                raise TrainingError(
-                    f"{self.folder}: holds a run of {causes[name]} '{name}'; name another --out{afresh * free}"
-                )
-        replaced = {earlier.recipe.stages[name].name for name in causes}
+        names = list(earlier.recipe.stages)
+        begun, outdated = list(filter(self.begun, names)), {}
+        for name in names:
+            if not (change := self._change(earlier.recipe, name, corpora.get(name))):
+                continue
+            followers = [each for each in names if name in {s.name for s in earlier.recipe.lineage(each)}]
+            outdated |= dict.fromkeys(followers)
+            at_stake = [each for each in followers if each in begun]
+            free = all(each in self.recipe.stages and not self._running(each) for each in at_stake)
+            if not (free and set(at_stake) <= set(again)):
+                afresh = ", or begin again with " + " ".join(f"--stage {each}" for each in at_stake)
+                raise TrainingError(f"{self.folder}: {change}; name another --out{afresh * free}")
         if earlier.text_settings != self.text_settings and (
             is_locked(self.text) or any(map(self._running, begun))
         ):
             raise TrainingError(f"{self.folder}: the text cannot change while another command trains here")
-        return [n for n in earlier.recipe.stages if replaced & {s.name for s in earlier.recipe.lineage(n)}]
+        return list(outdated)
+
+    def _change(self, earlier: Recipe, name: str, corpus: str | None) -> str | None:
+        if name not in self.recipe.stages:
+            return f"holds a run of a different recipe, which has a stage '{name}'"
+        if _made_of(earlier, name) != _made_of(self.recipe, name):
+            return f"holds a run of a different recipe, in which stage '{name}' had other settings"
+        if corpus and self.outcome(name).get("corpus", corpus) != corpus:
+            return f"stage '{name}' began on other recordings"
+        return None
 
     def begin(self, corpora: Mapping[str, str], again: Collection[str], say: Callable[[str], None]) -> None:
         """Record the recipe. An earlier recipe's work stays in use only if this one would do the same."""
-        self._recorded()  # so that a stranger's folder gains no lock
         with locked(self.folder / _RECORD):
             for name in self.outdated(corpora, again):
                 if self.begun(name):
@@ -126,6 +134,8 @@ class Run:
                     aside = next(place for place in places if not place.exists())
                     aside.parent.mkdir(exist_ok=True)
                     self.stage(name).rename(aside)
+                    if self.curves(name).exists():
+                        self.curves(name).rename(aside / "curves")
                     say(f"{name}: beginning again; the earlier work is in {aside}")
                 shutil.rmtree(self.stage(name), ignore_errors=True)
             if earlier := self._recorded():
@@ -187,9 +197,8 @@ def _made_of(recipe: Recipe, name: str) -> object:
         (
             recipe.seed,
             stage.model_dump(exclude=stage.ADJUSTABLE),
-            [(each.name, each.kind, each.files) for each in speech],
+            [(each.name, each.kind, each.files, recipe.holds_out(each)) for each in speech],
             speech and [source.files for source in recipe.background],
-            any(each.kind == "transcribed" for each in speech) and recipe.dev is None,
         )
         for stage in sorted(recipe.lineage(name), key=lambda stage: stage.name)
         for speech in [stage.reads(recipe.speech)]

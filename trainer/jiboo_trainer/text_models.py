@@ -8,11 +8,11 @@ import numpy as np
 from jiboo import ngram
 from jiboo.ctc.decoder import Decoder
 from jiboo.pack import Pack
+from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guide_table import write_guide_table
 from jiboo_trainer.kneser_ney import estimate
 from jiboo_trainer.lexicon import Vocabulary, write_lexicon
 from jiboo_trainer.phrases import build_translator
-from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.recipe import Recipe, Text
 from jiboo_trainer.tables import Row, read_tables
 

@@ -1,12 +1,16 @@
 """Carrying out a recipe: a check of all that it reads, and then each stage in turn."""
 
 import gc
-from collections.abc import Sequence
-from contextlib import ExitStack
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from importlib import import_module
 
 import torch
 
+from jiboo import store
+from jiboo.errors import no_such
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.learner import Lesson, seed_all
 from jiboo_trainer.locks import locked
@@ -19,6 +23,8 @@ from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Stage
 from jiboo_trainer.text_models import read_text
 
+_HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
+
 
 def prepare(materials: Materials, seed: int) -> Lesson:
     seed_all(seed)
@@ -26,70 +32,106 @@ def prepare(materials: Materials, seed: int) -> Lesson:
     return lesson
 
 
-def free_memory() -> None:
-    gc.collect()
+@contextmanager
+def explaining_memory(stage: Stage) -> Iterator[None]:
+    gc.collect()  # the stage before may still hold some
     torch.cuda.empty_cache()
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise TrainingError(
+            f"{stage.name}: the GPU ran out of memory; make the batch smaller and raise accumulation"
+        ) from error
 
 
 class Training:
     def __init__(self, run: Run, only: Sequence[str] = ()) -> None:
-        self.run, self._only = run, only
+        """With `only`, just those stages and what they need."""
+        self.run, self.only = run, only
         self.stages = run.recipe.lineage(*only) if only else run.recipe.stage
         self.accelerator = make_accelerator()
         self.writes: bool = self.accelerator.is_main_process
         self.reporter = Reporter(None, quiet=not self.writes)
-        self.sources = Sources(run.recipe, run.data)
+        self._sources = Sources(run.recipe, run.data, self.reporter.say)
+
+    def materials(self, run: Run, stage: Stage) -> Materials:
+        return Materials(run, stage, self._sources, self.reporter, self.accelerator)
 
     def check(self) -> dict[str, str]:
         """Read every table, so that a mistake shows before any work is done. Gives each stage's digest."""
-        recipe, sources = self.run.recipe, self.sources
-        reads = {stage.name: stage.reads(recipe.speech) for stage in self.stages}
-        corpora = {name: sources.digest(speech) for name, speech in reads.items()}
-        for speech in (each for speech in reads.values() for each in speech):
-            sources.rows(speech)
-        if any(reads.values()) and not self.run.text.exists():
-            read_text(recipe, self.run.data)
-        if any(reads[stage.name] and stage.evaluations for stage in self.stages):
-            DevSet(recipe, self.run.data, sources=sources)
+        run, sources = self.run, self._sources
+        outdated = run.outdated({}, self.only)
+        waiting = [stage for stage in self.stages if stage.name in outdated or not run.finished(stage.name)]
+        for stage in waiting:
+            self._check_models(stage)
+        reads = {stage.name: stage.reads(run.recipe.speech) for stage in self.stages}
+        corpora = {name: sources.digest(sets) for name, sets in reads.items()}
+        for stage in waiting:
+            for speech in reads[stage.name]:
+                sources.rows(speech)
+        sources.settle()
+        if any(reads[stage.name] for stage in waiting):
+            read_text(run.recipe, run.data)
+        if any(reads[stage.name] and stage.evaluations for stage in waiting):
+            DevSet(run.recipe, run.data, sources=sources)
         return corpora
+
+    def _check_models(self, stage: Stage) -> None:
+        stages = self.run.recipe.stages
+        for name in stage.models():
+            if not (
+                name in stages or store.find(self.run.locate(name)).is_dir() or _HUB_NAME.fullmatch(name)
+            ):
+                earlier = list(stages)[: list(stages).index(stage.name)]
+                cause = no_such("folder, pack or earlier stage", name, earlier)
+                raise TrainingError(f"{stage.name}: {cause if earlier else cause.partition(';')[0]}")
+
+    def check_sound(self, run: Run, stages: Sequence[Stage]) -> None:
+        """Decode it into the cache now, so that a bad file does not stop a later stage."""
+        unlike = {tuple(stage.reads(run.recipe.speech)): stage for stage in reversed(stages)}
+        for sets, stage in reversed(unlike.items()):
+            if sets:
+                self.materials(run, stage).read_sound()
 
     def carry_out(self) -> None:
         run = self.run
+        if self.writes:
+            self._sources.listing = run.bad_rows
         corpora = self.check()
         with first_goes_first(self.accelerator):
             if self.writes:
                 self.reporter.log = run.folder / "log.txt"
-                run.begin(corpora, self._only, self.reporter.say)
-                if not self._only:
+                run.begin(corpora, self.only, self.reporter.say)
+                self.check_sound(run, [stage for stage in self.stages if not run.finished(stage.name)])
+                if not self.only:
                     text_models(run, self.reporter)
+        if not run.folder.is_dir():
+            raise TrainingError(f"{run.folder}: every machine must see this folder; put it on a shared disk")
         for stage in self.stages:
-            with ExitStack() as stack:
-                if self.writes:
-                    waiting = f"{stage.name}: waiting for the other command that is training it"
-                    stack.enter_context(locked(run.stage(stage.name), lambda: self.reporter.say(waiting)))  # noqa: B023
-                    run.claim(stage.name, corpora[stage.name])
-                if from_first(run.finished(stage.name)):
-                    self.reporter.say(f"{stage.name}: already trained")
-                else:
-                    self._train(stage)
-            free_memory()
-        if self.writes and all(map(run.finished, run.recipe.stages)):
+            self._take_turn(stage, corpora[stage.name])
+        if self.writes:
             text_models(run, self.reporter)
+
+    def _take_turn(self, stage: Stage, corpus: str) -> None:
+        run, say = self.run, self.reporter.say
+        with ExitStack() as stack:
+            if self.writes:
+                waiting = partial(say, f"{stage.name}: waiting for the other command that is training it")
+                stack.enter_context(locked(run.stage(stage.name), waiting))
+                run.claim(stage.name, corpus)
+            if from_first(run.finished(stage.name)):
+                say(f"{stage.name}: already trained")
+            else:
+                with explaining_memory(stage):
+                    self._train(stage)
 
     def _train(self, stage: Stage) -> None:
         accelerator, seed = self.accelerator, self.run.seed(stage.name)
-        materials = Materials(self.run, stage, self.sources, self.reporter, accelerator)
-        try:
-            with first_goes_first(accelerator):
-                lesson = prepare(materials, seed)
-            where = accelerator.device.type.upper()
-            if accelerator.num_processes > 1:
-                where += (
-                    f", {materials.batches_per_step} batches a step in {accelerator.num_processes} processes"
-                )
-            self.reporter.say(f"{stage.name}: training {stage.base} on {where}")
-            Loop(lesson, materials, seed).fit()
-        except torch.OutOfMemoryError as error:
-            raise TrainingError(
-                f"{stage.name}: the GPU ran out of memory; make the batch smaller and raise accumulation"
-            ) from error
+        materials = self.materials(self.run, stage)
+        with first_goes_first(accelerator):
+            lesson = prepare(materials, seed)
+        where = accelerator.device.type.upper()
+        if accelerator.num_processes > 1:
+            where += f", {materials.batches_per_step} batches a step in {accelerator.num_processes} processes"
+        self.reporter.say(f"{stage.name}: training {stage.base} on {where}")
+        Loop(lesson, materials, seed).fit()
