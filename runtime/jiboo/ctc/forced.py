@@ -34,11 +34,11 @@ class Alignment(NamedTuple):
     score: float
 
 
-def align(emissions: Emissions, slots: Sequence[Slot]) -> Alignment:
+def align(emissions: Emissions, slots: Sequence[Slot], unwritten_cost: float = UNWRITTEN_COST) -> Alignment:
     units = emissions.units - emissions.units.max(axis=1, keepdims=True)
     speaking = emissions.speech.reshape(-1, FRAMES_PER_STEP).max(axis=1) > 0
     floor = np.where(speaking, -MISHEARD_COST, -UNSAID_COST)
-    blanks = np.maximum(units[:, 0], -UNWRITTEN_COST)
+    blanks = np.maximum(units[:, 0], -unwritten_cost)
     # Column n is slot n - 1, so that column 0 can stand for the start.
     initials, finals = np.full((2, len(units), len(slots) + 1), -np.inf)
     for column, slot in enumerate(slots, 1):

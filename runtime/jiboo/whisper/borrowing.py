@@ -36,7 +36,7 @@ def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
         raise PackError(_nothing_called(model))
     if name and name.endswith(".en"):
         raise PackError(f"{model}: this Whisper model knows only English")
-    record = _record(name or path.resolve())
+    record = record_file(name or path.resolve())
     told = record.read_text("utf-8", "replace").strip() if record.is_file() else None
     if (writes := writes or told) not in LANGUAGES:
         if name and not sources.is_here(name):
@@ -57,7 +57,7 @@ def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
     return Borrowed(starter.folder, name or _called(path), LANGUAGES[writes], components, folder.absolute())
 
 
-def _record(model: str | Path) -> Path:
+def record_file(model: str | Path) -> Path:
     """A file for each model, so that runs side by side lose nothing of each other's."""
     return folders.home() / "whisper" / "writes" / hashlib.sha256(os.fsencode(model)).hexdigest()[:16]
 

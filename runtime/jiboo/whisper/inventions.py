@@ -16,6 +16,7 @@ _CREDIT = regex.compile(
     r"|(?:請|歡迎|記得|別忘了|感謝|謝謝)(?:大家|您的?|你的)?(?:[\s、,，]*(?:按讚|點[讚贊]|訂閱|分享|轉發|打賞))+"
     r"(?:我們?的?頻道)?|(?:感謝|謝謝|多謝)(?:大家|各位|[您你]們?)?的?[收觀]看|thanks? (?:you )?for watching"
 )
+_RUNAWAY = 6  # copies; with so many, even the first may be made up
 _LONGEST_UNIT = 40
 _REPEAT = regex.compile(rf"(?s)(.{{1,{_LONGEST_UNIT}}}?)\1{{2,}}|(.{{3,{_LONGEST_UNIT}}}?)\2")
 
@@ -54,15 +55,16 @@ def repeats(said: Sequence[str]) -> list[Repeat]:
 def without_loops(written: Sequence[Piece], likelihood: Callable[[list[Piece]], float]) -> list[Piece]:
     """Each repeat gets back its copies one by one, for as long as that makes the whole text likelier."""
     found = repeats([piece.said for piece in written])
-    kept = set(range(len(written))).difference(*(range(r.start + r.length, r.end) for r in found))
+    doubted = [range(r.start + r.length * (r.copies < _RUNAWAY), r.end, r.length) for r in found]
+    kept = set(range(len(written))).difference(*(range(copies.start, copies.stop) for copies in doubted))
 
     def text(places: set[int]) -> list[Piece]:
         return [written[at] for at in sorted(places)]
 
     best = likelihood(text(kept)) if found else 0.0
-    for start, length, _, end in found:
-        for at in range(start + length, end, length):
-            longer = kept.union(range(at, min(at + length, end)))
+    for copies in doubted:
+        for at in copies:
+            longer = kept.union(range(at, min(at + copies.step, copies.stop)))
             if (score := likelihood(text(longer))) < best:
                 break
             kept, best = longer, score

@@ -23,6 +23,7 @@ from jiboo.recogniser import Character, Word
 MOST_UNSAID = 2  # characters in a row; so few may be swallowed or run together, and more were made up
 CLAUSE_PAUSE_MS = 160
 _HEARD_SOUND = -8.0  # the least log probability at which the sound has a say in the reading
+_UNWRITTEN_ON_TRIAL = 2.0
 _DIGITS = regex.compile(r"\d+")
 _VOWELS = regex.compile(r"(?i)[aeiouy]+")
 _SPOKEN_MARKS = regex.compile(r"[%％]")
@@ -42,7 +43,9 @@ class Placer:
         self._slots = lru_cache(maxsize=8192)(self._find_slots)
 
     def likelihood(self, emissions: Emissions, written: Sequence[Piece]) -> float:
-        return align(emissions, [slot for piece in written for slot in self._slots(piece.said)]).score
+        """More text raises it only if that text sounds right, and not merely because it covers speech."""
+        slots = [slot for piece in written for slot in self._slots(piece.said)]
+        return align(emissions, slots, _UNWRITTEN_ON_TRIAL).score
 
     def place(self, emissions: Emissions, start_ms: int, written: Sequence[Piece]) -> list[Placed]:
         """In order and without overlap. Text for which there is no speech is left out."""
@@ -57,11 +60,10 @@ class Placer:
             found[at] = found.get(at, placed)._replace(end_ms=placed.end_ms)
         return list(_with_unsaid(written, found))
 
-    def words(self, placed: Sequence[Placed], score: float, heard: Sequence[Word]) -> Iterator[Word]:
+    def words(self, placed: Sequence[Placed], score: float, heard: Sequence[Character]) -> Iterator[Word]:
         """`score` is the writer's, and `heard` is what the aligner would have written itself."""
-        others = [character for word in heard for character in word.characters]
         characters = [
-            Character(each.piece.said, each.start_ms, each.end_ms, _confidence(each, score, others))
+            Character(each.piece.said, each.start_ms, each.end_ms, _confidence(each, score, heard))
             for each in placed
         ]
         ends = [

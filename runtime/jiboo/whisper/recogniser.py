@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from operator import attrgetter
 
 from jiboo.ctc import CtcRecogniser
 from jiboo.ctc.emissions import FRAMES_PER_STEP, STEP_MS, Emissions
@@ -16,12 +15,12 @@ from jiboo.recogniser import GuideCue, Hypothesis, Span, Word
 from jiboo.whisper import text
 from jiboo.whisper.cutting import Stretch, stretches, syllables
 from jiboo.whisper.inventions import repeats, without_credits, without_loops
-from jiboo.whisper.placing import Placed, Placer
+from jiboo.whisper.mending import Timed, with_missed, with_terms
+from jiboo.whisper.placing import Placer
 from jiboo.whisper.writer import Writer
 
 MANDARIN = "zh"
 FASTEST_MS = 100  # for each character; nobody keeps that up
-SURE_TERM = 0.5  # the least confidence at which a term that the aligner heard replaces what was written
 
 
 class WhisperRecogniser:
@@ -62,33 +61,24 @@ class WhisperRecogniser:
         place = partial(placer.place, part, span.start_ms + first * STEP_MS)
 
         writing = self.writer.write(stretch.samples(span), stretch.guide)
-        legible = text.hokkien(writing.text)
+        legible = text.hokkien(writing.text, self.aligner.decoder.lexicon.entries_of)
         written = pieces(without_credits(legible, _evidence(stretch)))
         written = without_loops(written, partial(placer.likelihood, part))
         speech_ms = int((part.speech > 0).sum()) * FRAME_MS
         if not written or len(written) > max(speech_ms / FASTEST_MS, 1.5 * syllables(stretch.heard)) + 2:
             return list(stretch.heard)
         placed = place(written)
-        is_whole = bool(placed) and len(placed) == len(pieces(legible))
-        if (with_terms := self._with_terms(placed, stretch.heard)) != [each.piece for each in placed]:
-            placed = place(with_terms)
-        words = list(placer.words(placed, writing.score, stretch.heard))
-        if not is_whole:  # what was invented may have taken the place of real speech
-            words += [w for w in stretch.heard if not any(_overlap(w, each) for each in words)]
-        return sorted(words, key=attrgetter("start_ms"))
-
-    def _with_terms(self, placed: Sequence[Placed], heard: Sequence[Word]) -> list[Piece]:
-        """Whisper has never seen a production's names, but the aligner listens for them."""
-        timed = [((each.start_ms + each.end_ms) / 2, each.piece) for each in placed]
-        characters = [character for word in heard for character in word.characters]
-        for start, end, _ in self._glossary.find([c.text for c in characters]) if self._glossary else ():
-            term = characters[start:end]
-            around = [pair for pair in timed if not term[0].start_ms <= pair[0] < term[-1].end_ms]
-            is_written = "".join(c.text for c in term) in "".join(piece.said for _, piece in timed)
-            if not is_written and sum(c.confidence for c in term) >= SURE_TERM * len(term):
-                said = [((c.start_ms + c.end_ms) / 2, Piece(c.text, c.text, False)) for c in term]
-                timed = sorted(around + said, key=lambda pair: pair[0])
-        return [piece for _, piece in timed]
+        if not placed:
+            return list(stretch.heard)
+        heard = [character for word in stretch.heard for character in word.characters]
+        timed = [Timed(each.start_ms, each.piece) for each in placed]
+        if len(placed) < len(pieces(legible)):
+            timed = with_missed(timed, heard)
+        if self._glossary:
+            timed = with_terms(timed, heard, self._glossary)
+        if (mended := [each.piece for each in timed]) != [each.piece for each in placed]:
+            placed = place(mended)
+        return list(placer.words(placed, writing.score, heard))
 
     def _mandarin(self, span: Span, stretch: Stretch) -> GuideCue | None:
         """Mandarin cannot be aligned with the sound, so it is held to the length of what was heard."""
@@ -109,7 +99,3 @@ class WhisperRecogniser:
 
 def _evidence(stretch: Stretch) -> str:
     return "".join(word.text for word in stretch.heard) + stretch.guide
-
-
-def _overlap(a: Word, b: Word) -> bool:
-    return a.start_ms < b.end_ms and b.start_ms < a.end_ms

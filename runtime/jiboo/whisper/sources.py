@@ -16,7 +16,7 @@ from jiboo.errors import PackError
 from jiboo.terminal import complain
 from jiboo.whisper.engine import CONFIG, TOKENIZER, WEIGHTS
 
-_HUB_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
+HUB_NAME = re.compile(r"[A-Za-z0-9][\w-]{0,95}/\w[\w.-]{0,95}", re.ASCII)
 _TEXT_FILES = ["*.json", "merges.txt", "vocabulary.txt"]
 # In order of preference. CTranslate2's own comes first, since it needs no conversion.
 _WEIGHT_FILES = (
@@ -31,7 +31,7 @@ _STAMP = "source.txt"
 
 def hub_name(model: str) -> str | None:
     """None for what is likelier a mistyped folder: anything whose first part is a folder here."""
-    if _HUB_NAME.fullmatch(model):
+    if HUB_NAME.fullmatch(model):
         return None if os.path.lexists(model.split("/")[0]) else model
     from faster_whisper.utils import _MODELS
 
@@ -40,13 +40,13 @@ def hub_name(model: str) -> str | None:
 
 
 def is_here(name: str) -> bool:
-    return _kept(name).is_dir() or _downloaded(name) is not None
+    return kept_folder(name).is_dir() or downloaded(name) is not None
 
 
 def from_hub(name: str) -> Path:
-    if (kept := _kept(name)).is_dir():
+    if (kept := kept_folder(name)).is_dir():
         return kept
-    folder = _downloaded(name) or _download(name)
+    folder = downloaded(name) or _download(name)
     return _ready(folder, name) if (folder / WEIGHTS).exists() else _converted(folder, name, kept)
 
 
@@ -54,10 +54,10 @@ def from_folder(folder: Path) -> Path:
     if (folder / WEIGHTS).exists():
         return _ready(folder, str(folder))
     place = hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()[:16]
-    return _converted(folder, str(folder), _kept(place))
+    return _converted(folder, str(folder), kept_folder(place))
 
 
-def _kept(name: str) -> Path:
+def kept_folder(name: str) -> Path:
     return folders.home() / "whisper" / name.replace("/", "--")
 
 
@@ -65,7 +65,7 @@ def _weights(folder: Path) -> list[Path]:
     return next(filter(None, (sorted(folder.glob(pattern)) for pattern in _WEIGHT_FILES)), [])
 
 
-def _downloaded(name: str) -> Path | None:
+def downloaded(name: str) -> Path | None:
     """Its folder in the hub client's cache, unless the download was cut short."""
     from huggingface_hub import try_to_load_from_cache
 

@@ -1,9 +1,11 @@
 """What can be mended in Whisper's text without the sound: broken characters, asides and the script."""
 
 import unicodedata
+from collections.abc import Callable
 
 import regex
 
+from jiboo.hokkien import HAN
 from jiboo.picture.script import converter, is_everyday, traditional
 
 # Special tokens, halves of characters, and writing systems that only a wandering decoder produces.
@@ -13,31 +15,37 @@ _DEBRIS = regex.compile(
 )
 # Whisper learnt from subtitles, and so describes sounds: (音樂), [BLANK_AUDIO].
 _ASIDE = regex.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]|\*[^*]+\*")
-_HOKKIEN_AS_IT_IS = "个庄厘涂"  # they look Simplified, but are the standard forms
+# Traditional characters that Simplified text also uses for others. Surnames, such as 范 and 余, are left out.
+_TWO_FACED = "后里么几干只面"
 
 
-def hokkien(text: str) -> str:
-    """Only characters that no Traditional text has are converted: 台, 后 and 个 are Hokkien as they are."""
-    text = _legible(text)
-    if not any(map(_is_foreign_to_hokkien, text)):
-        return text
-    convert = converter("s2tw")
-    converted = in_context if len(in_context := convert(text)) == len(text) else map(convert, text)
-    return "".join(new if _is_foreign_to_hokkien(c) else c for c, new in zip(text, converted, strict=True))
+def hokkien(text: str, is_known: Callable[[str], object]) -> str:
+    """Only Simplified characters that the lexicon lacks are converted: 个, 台 and 糍 are right as they are."""
+    return _converted(_legible(text), lambda character: _is_simplified(character) and not is_known(character))
 
 
 def mandarin(text: str) -> str:
-    """A line with nothing to show that it is Traditional, such as 然后, is taken to be Simplified."""
+    """A short line may not show which script it is in, as 然后 does not; then its phrases decide."""
     text = _legible(text)
     if converter("t2s")(text) != text:
         return traditional([text])[0]
-    return converter("s2tw")(text).replace("臺", "台")
+    if any(map(_is_simplified, text)):
+        return _converted(text, lambda character: character not in "台了")  # as Taiwan's subtitles have them
+    return _converted(text, _TWO_FACED.__contains__)
 
 
 def _legible(text: str) -> str:
     return " ".join(unicodedata.normalize("NFC", _ASIDE.sub(" ", _DEBRIS.sub("", text))).split())
 
 
-def _is_foreign_to_hokkien(character: str) -> bool:
-    in_mainland_set = len(character.encode("gb2312", "ignore")) == 2
-    return in_mainland_set and not is_everyday(character) and character not in _HOKKIEN_AS_IT_IS
+def _is_simplified(character: str) -> bool:
+    in_mainland_set = HAN.match(character) and character.encode("gb2312", "ignore")
+    return bool(in_mainland_set) and not is_everyday(character) and converter("s2tw")(character) != character
+
+
+def _converted(text: str, is_wanted: Callable[[str], bool]) -> str:
+    if not any(map(is_wanted, text)):
+        return text
+    convert = converter("s2tw")
+    converted = in_context if len(in_context := convert(text)) == len(text) else map(convert, text)
+    return "".join(new if is_wanted(old) else old for old, new in zip(text, converted, strict=True))
