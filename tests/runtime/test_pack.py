@@ -1,10 +1,11 @@
 import json
 import shutil
+from dataclasses import replace
 
 import pytest
 
 from jiboo.errors import PackError
-from jiboo.pack import MANIFEST, STARTER, Pack
+from jiboo.pack import MANIFEST, STARTER, Component, Pack
 
 
 @pytest.fixture
@@ -40,3 +41,50 @@ def test_a_damaged_pack_is_refused_by_name(copy, damage, cause):
     damage(copy)
     with pytest.raises(PackError, match=cause):
         Pack.open(copy)
+
+
+def test_the_starter_keeps_its_manifest_and_hash():
+    """Or every stored result would be recognised again."""
+    assert Pack.open().manifest().encode() == (STARTER / MANIFEST).read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("change", "version"),
+    [
+        ({"settings": {"paths": 48}}, 1),
+        ({"settings": {"padded": True}}, 2),
+        ({"settings": {"languages": ["zh"], "name": "x"}}, 2),
+        ({"files": {"whisper/config.json": "0"}}, 2),
+        ({"precision": "fp16"}, 2),
+        ({"kind": "pgca-onnx"}, 2),
+    ],
+)
+def test_only_a_pack_that_the_first_release_can_run_says_version_1(change, version):
+    pack = Pack(
+        STARTER, "mine", "nan", {"recogniser": replace(Component("a", "ctc-onnx", "0", ""), **change)}
+    )
+    assert json.loads(pack.manifest())["version"] == version
+    assert Pack.parse(pack.manifest().encode(), STARTER) == pack
+
+
+def test_every_file_of_a_component_is_checked(tmp_path):
+    (tmp_path / "whisper").mkdir()
+    for name in (files := ["whisper/model.bin", "whisper/config.json"]):
+        (tmp_path / name).write_text(name)
+    pack = Pack(
+        tmp_path, "mine", "nan", {"recogniser": Component.of(tmp_path, files[0], "x", "", files=files)}
+    )
+    (tmp_path / MANIFEST).write_text(pack.manifest())
+    assert Pack.open(tmp_path) == pack
+    (tmp_path / files[1]).write_text("edited")
+    with pytest.raises(PackError, match=r"whisper/config\.json is damaged"):
+        Pack.open(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "file", ["/etc/x", "a/../../x", "..\\x", "C:x", "a//b", "", ".", "nul.bin", "a.", "a\0"]
+)
+def test_a_name_that_is_unsafe_on_any_system_is_refused(file):
+    pack = Pack(STARTER, "mine", "nan", {"recogniser": Component("a", "x", "0", "", files={file: "0"})})
+    with pytest.raises(PackError, match="outside the pack"):
+        Pack.parse(pack.manifest().encode(), STARTER)

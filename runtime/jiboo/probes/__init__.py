@@ -18,7 +18,8 @@ PATIENCE_S = 180  # a card that is newer than the libraries first compiles their
 _NOISE = re.compile(r"\x1b\[[0-9;]*m|\0")
 _MISSING_LIBRARY = re.compile(
     r"([\w.+-]+): cannot open shared object|depends on \"([\w.+-]+)\" which is missing"
-    r"|(?:Library|Could not locate|Could not load library|Unable to load any of) \{?([\w+-]+\.(?:so[\d.]*\b|dll))"
+    r"|(?:Library|Could not locate|Could not load library|Unable to load any of) "
+    r"\{?([\w+-]+\.(?:so[\d.]*\b|dll))"
 )
 
 
@@ -32,10 +33,6 @@ def ask(trial: str, *arguments: str) -> Any:
     if fault:
         raise ProbeError(fault)
     return answer
-
-
-def forget() -> None:
-    _run.cache_clear()
 
 
 @cache

@@ -74,3 +74,11 @@ def imports(*modules: str) -> dict[str, str]:
 def processor() -> list[str]:
     features = import_module("numpy._core._multiarray_umath").__cpu_features__
     return [name for name, present in features.items() if present]
+
+
+def whisper_loads(folder: str) -> None:
+    import ctranslate2
+    from tokenizers import Tokenizer
+
+    ctranslate2.models.Whisper(folder, compute_type="int8", intra_threads=1)
+    Tokenizer.from_file(str(Path(folder, "tokenizer.json")))
