@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jiboo.document import Document
 from jiboo.rendering import MANDARIN, Rendering
-from jiboo.video import OnProgress, Video, output_path
+from jiboo.video import BURN_LIBRARIES, OnProgress, Video, output_path
 from jiboo.video.containers import best_suffix, fit
 from jiboo.video.copy import Copy, check_destination, delayed
 from jiboo.video.fonts import Fonts
@@ -15,14 +15,13 @@ from jiboo.video.overlay import FONT_FOLDER, SCRIPT, overlay
 from jiboo.video.program import FFmpeg
 from jiboo.video.raster import Raster
 
-_LIBRARIES = ("libass", "libx264")
 # A cue's time and the picture's lead are both rounded, and a cue that starts at all late misses its frame.
 _ROUNDING_MS = 2
 
 
 def check(source: Path, stem: Path, font: str | os.PathLike[str] | None = None) -> Path:
     """Raise now what can be known without the cues. Returns the destination, STEM.nan-zh.burn.EXT."""
-    movie, program = Movie.open(source), FFmpeg.find(_LIBRARIES)
+    movie, program = Movie.open(source), FFmpeg.find(BURN_LIBRARIES)
     Fonts(font)
     Raster.probe(program, movie)
     destination = output_path(stem, "burn", best_suffix(program, movie, new_picture=True))
@@ -39,7 +38,7 @@ def burn(
     progress: OnProgress | None = None,
 ) -> Video | None:
     """`font` is a file or an installed family. With no cue to show, it writes nothing."""
-    movie, program = Movie.open(source), FFmpeg.find(_LIBRARIES)
+    movie, program = Movie.open(source), FFmpeg.find(BURN_LIBRARIES)
     (view,) = replace(rendering or Rendering(), split=False).views
     if region := document.source and document.source.burned_region:
         view = replace(view, lines=tuple(line for line in view.lines if line != MANDARIN))

@@ -11,7 +11,15 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from jiboo import __version__, check_command, render_command, subtitle_command
+from jiboo import (
+    __version__,
+    bundle_command,
+    check_command,
+    doctor_command,
+    models_command,
+    render_command,
+    subtitle_command,
+)
 from jiboo.errors import JibooError, UsageError
 from jiboo.terminal import complain
 
@@ -57,6 +65,7 @@ def _dispatch(argv: Sequence[str]) -> int:
 def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
     """By name, each command's module and the extras that it needs."""
     own = {"subtitle": subtitle_command, "render": render_command, "check": check_command}
+    own |= {"models": models_command, "bundle": bundle_command, "doctor": doctor_command}
     commands: dict[str, tuple[Any, list[str]]] = {name: (module, []) for name, module in own.items()}
     if chosen not in commands:
         from importlib.metadata import entry_points

@@ -11,6 +11,8 @@ from jiboo.errors import OutputError
 Kind: TypeAlias = Literal["mux", "burn"]
 OnProgress: TypeAlias = Callable[[float], None]  # given the share that is done, from 0 to 1
 
+BURN_LIBRARIES = ("libass", "libx264")
+
 _OUTPUT_NAME = re.compile(r".*\.nan-zh\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
 
 
