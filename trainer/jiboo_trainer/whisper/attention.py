@@ -1,4 +1,4 @@
-"""Attention as plain functions of a module's projections, so that keys and values can be kept and exported."""
+"""Attention as plain functions of a module's projections, so that keys and values can be kept."""
 
 from typing import NamedTuple, Protocol
 

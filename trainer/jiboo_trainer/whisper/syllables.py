@@ -20,6 +20,7 @@ Syllables = NDArray[Any]
 
 _PAUSE_FRAMES = 200 // FRAME_MS
 _LEAST_SOUND = -2.5  # the mean log probability of a phrase's syllables, below which it is not trusted
+_LATE_FRAMES = 4  # CTC marks an initial this long after it begins
 _RUN_ON = 0.85  # the chance of going on in the same recording, where it fits
 
 
@@ -74,6 +75,9 @@ class Stock:
 
     def __init__(self, sources: Sequence[Syllables]) -> None:
         self._syllables = np.concatenate([np.zeros(0, SYLLABLE), *sources])
+        followed = np.flatnonzero(self._syllables["joined"][:-1])
+        self._syllables["end"][followed] -= _LATE_FRAMES
+        self._syllables["start"][followed + 1] -= _LATE_FRAMES
         self._source = np.repeat(np.arange(len(sources)), [len(source) for source in sources])
         self.sources = len(sources)
         order = np.argsort(self._syllables["sound"], kind="stable")
