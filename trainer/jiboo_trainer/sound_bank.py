@@ -20,7 +20,7 @@ from jiboo.hokkien import Sound
 from jiboo.recogniser import Floats
 from jiboo.workers import usable_cores
 from jiboo_trainer.corpora import Faults, Utterance
-from jiboo_trainer.corpora.audio import by_file, cut
+from jiboo_trainer.corpora.audio import by_file, cut, size
 from jiboo_trainer.corpora.checks import silent, too_wordy
 from jiboo_trainer.sound_store import Levelled, SoundStore
 
@@ -73,13 +73,13 @@ def _decode(files: Sequence[Sequence[Utterance]]) -> _Decoded:
 
 def _decoded(utterances: Sequence[Utterance]) -> Generator[_Decoded, None, None]:
     jobs: list[list[list[Utterance]]] = []
-    size = _JOB
+    count = _JOB
     for file in by_file(utterances):
-        if size >= _JOB:
+        if count >= _JOB:
             jobs.append([])
-            size = 0
+            count = 0
         jobs[-1].append(file)
-        size += max(len(file), _size(file[0].audio) // _CLIP_BYTES)
+        count += max(len(file), size(file[0].audio) // _CLIP_BYTES)
     workers = min(usable_cores(), _MOST_WORKERS, len(jobs), 1 + len(utterances) // _WORTH_A_WORKER)
     if workers <= 1:
         yield from map(_decode, jobs)
@@ -89,12 +89,6 @@ def _decoded(utterances: Sequence[Utterance]) -> Generator[_Decoded, None, None]
         yield from pool.map(_decode, jobs)
     finally:
         pool.shutdown(cancel_futures=True)
-
-
-def _size(path: Path) -> int:
-    with suppress(OSError):
-        return path.stat().st_size
-    return 0
 
 
 def _key(utterance: Utterance) -> str:
@@ -151,6 +145,7 @@ class SoundBank:
                 found.add(utterance, cause)
             else:
                 self.clips[utterance] = clip
+        found.heard.update(utterances)
         if faults is None:
             found.settle()
 

@@ -34,18 +34,22 @@ _BREAK = re.compile(r"\s*\n\s*")
 def find_files(data: Path, pattern: str) -> list[Path]:
     """Files and folders, in an order that is the same everywhere."""
     path = data / Path(pattern.replace("\\", "/")).expanduser()
-    if not path.exists() and "[" in pattern:  # a set of characters, since no file has the brackets
-        found = list(Path(path.anchor).glob(str(path).removeprefix(path.anchor)))
-    else:
-        found = [path] if path.exists() else listing.matches(path) or []
+    found = [path] if path.exists() else listing.matches(path) or []
+    if not found and "[" in pattern:  # a set of characters, since no name has the brackets
+        folder = data if path.is_relative_to(data) and not Path(pattern).anchor else Path(path.anchor)
+        found = list(folder.glob(str(path.relative_to(folder))))
     if not found:
         raise TrainingError(f"{path}: no such file; name the data folder with --data")
     return sorted(found)
 
 
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
+
+
 def column_names(header: list[str]) -> list[str]:
     """Ours, whatever their case and spacing."""
-    names = [re.sub(r"[\W_]+", "_", name.lower()).strip("_") for name in header]
+    names = list(map(_plain, header))
     for column, others in _COLUMNS.items():
         first = next((other for other in others.split() if other in names), None)
         names = [column if name == first else name for name in names]
@@ -59,8 +63,12 @@ def tidied(cell: str) -> str:
 @dataclass(frozen=True)
 class Table:
     path: Path
-    header: list[str]  # in lower case
+    header: list[str]
     rows: list[tuple[int, Row | str]]  # by line, the cells or why they cannot be read
+
+    def has(self, *names: str) -> bool:
+        """Whether its header has these very names, which tell one format from another."""
+        return set(names) <= set(map(_plain, self.header))
 
     @cached_property
     def columns(self) -> list[str]:
@@ -87,7 +95,7 @@ class Table:
             for line, cells in records
             if cells != header  # as in tables that were joined end to end
         ]
-        return cls(path, [name.lower() for name in header], rows)
+        return cls(path, header, rows)
 
     def require(self, *columns: str) -> None:
         if not self.rows:

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from jiboo_trainer.corpora import finding
-from jiboo_trainer.corpora.audio import read_audio, usable_audio
+from jiboo_trainer.corpora.audio import complete_refusal, read_audio, usable_audio
 from jiboo_trainer.corpora.checks import checked
 from jiboo_trainer.corpora.faults import TOLERANCE, Fault, Faults, Note
 from jiboo_trainer.corpora.splits import Split, kept_apart, own_part, split
@@ -17,6 +17,7 @@ __all__ = [
     "Faults",
     "Split",
     "Utterance",
+    "complete_refusal",
     "kept_apart",
     "own_part",
     "read_audio",

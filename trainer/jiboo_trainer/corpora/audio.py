@@ -1,10 +1,11 @@
 """The sound of utterances. A file is decoded once, however many of them it holds."""
 
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from itertools import chain
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -21,6 +22,7 @@ from jiboo_trainer.errors import TrainingError
 if TYPE_CHECKING:
     from jiboo.pipeline import Pipeline
 
+_QUICK_FILES, _QUICK_BYTES = 2000, 2**27  # what can be decoded in well under a minute
 _LINGER_MS = 1000  # a last cue may outlast the sound
 
 
@@ -53,15 +55,34 @@ def read_audio(utterances: Iterable[Utterance]) -> Iterator[Floats]:
 
 def usable_audio(utterances: Sequence[Utterance], faults: Faults) -> dict[Utterance, Floats]:
     """Of those that pass every check, in the order given."""
-    usable = {}
+    usable = dict(sound_checked(utterances, faults))
+    return {each: usable[each] for each in utterances if each in usable}
+
+
+def complete_refusal(faults: Faults) -> None:
+    """Spare the user a second list of bad rows, unless finding them would keep the first one waiting."""
+    unheard = faults.unheard_if_refused()
+    files = {each.audio for each in unheard}
+    if len(files) <= _QUICK_FILES and sum(map(size, files)) <= _QUICK_BYTES:
+        deque(sound_checked(unheard, faults), maxlen=0)
+
+
+def size(path: Path) -> int:
+    with suppress(OSError):
+        return path.stat().st_size
+    return 0
+
+
+def sound_checked(utterances: Sequence[Utterance], faults: Faults) -> Iterator[tuple[Utterance, Floats]]:
+    """Those that pass every check, file by file."""
+    faults.heard.update(utterances)
     for each, sound in chain.from_iterable(map(cut, by_file(utterances))):
         if isinstance(sound, str):
             faults.add(each, sound)
         elif cause := silent(each, sound) or too_wordy(each, len(sound) / SAMPLES_PER_MS):
             faults.add(each, cause)
         else:
-            usable[each] = sound
-    return {each: usable[each] for each in utterances if each in usable}
+            yield each, sound
 
 
 def cut(utterances: Sequence[Utterance]) -> Iterator[tuple[Utterance, Floats | str]]:

@@ -16,7 +16,7 @@ METADATA = ("metadata.csv", "metadata.jsonl", "metadata.tsv")
 
 
 def is_table(table: Table) -> bool:
-    return "file_name" in table.header and table.path.name.lower() in METADATA
+    return table.has("file_name") and table.path.name.lower() in METADATA
 
 
 def read(table: Table, needed: Collection[str], part: str = "") -> Findings:
@@ -50,5 +50,8 @@ def _cells(fields: object) -> Row:
         if isinstance(value, dict) and name in ("translation", "translations"):
             cells |= _cells({f"translation_{language}": text for language, text in value.items()})
         elif isinstance(value, str | int | float):
-            cells[name.strip().lower()] = tidied(str(value).encode(errors="replace").decode())
+            whole = isinstance(value, float) and value.is_integer()  # as pandas writes ids with gaps
+            cells[name.strip().lower()] = tidied(
+                str(int(value) if whole else value).encode(errors="replace").decode()
+            )
     return cells

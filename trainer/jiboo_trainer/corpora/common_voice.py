@@ -22,7 +22,7 @@ def is_release(folder: Path) -> bool:
 
 
 def is_table(table: Table) -> bool:
-    return "client_id" in table.header and "path" in table.header
+    return table.has("path", "sentence")
 
 
 def read_table(table: Table, needed: Collection[str], part: str = "") -> Findings:

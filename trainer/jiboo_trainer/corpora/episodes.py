@@ -86,10 +86,11 @@ class Shelf:
             found: dict[str, Subtitles] = {}
             for each in self._subtitles(media, documents, found) if with_subtitles else ():
                 found |= {language: each for language in each.lines if language not in found}
-            if HOKKIEN not in found and documents and (self._needed or not with_subtitles):
+            if HOKKIEN not in found and documents:
                 readings = [list(reviewed.read(each, media, self._part)) for each in documents]
                 best = max(readings, key=lambda read: sum(isinstance(each, Utterance) for each in read))
-                if any(isinstance(each, Utterance) for each in best) or not self._lead(found):
+                usable_without = with_subtitles and (self._lead(found) or not self._needed)
+                if any(isinstance(each, Utterance) for each in best) or not usable_without:
                     yield from best
                     return
             yield from self._utterances(media, found)

@@ -43,6 +43,7 @@ class Faults:
         self._rows: Counter[str] = Counter()
         self._tolerance: dict[str, float] = {}
         self._corpus_of: dict[Utterance, str] = {}
+        self.heard: set[Utterance] = set()  # whose sound has been checked
         self._said: set[str] = set()
         self.notes: list[str] = []
 
@@ -58,6 +59,11 @@ class Faults:
     def add(self, utterance: Utterance, cause: str) -> None:
         """A row that read well has turned out bad."""
         self._found[self._corpus_of.get(utterance, "")][Fault(utterance.place, cause)] = None
+
+    def unheard_if_refused(self) -> list[Utterance]:
+        """The rows whose sound has not been checked, if `settle` is going to refuse anyway."""
+        refused = any(self._refusal(corpus, len(faults)) for corpus, faults in self._found.items() if faults)
+        return [each for each in self._corpus_of if each not in self.heard] if refused else []
 
     def settle(self, say: Callable[[str], None] = lambda _: None, listing: Path | None = None) -> None:
         """Name the bad rows, and refuse a corpus that has too many. A long list goes whole to `listing`.
@@ -75,7 +81,9 @@ class Faults:
         if listing and len(lines) > _MOST_SHOWN:
             lines[_MOST_SHOWN:] = [f"and {len(lines) - _MOST_SHOWN:,} more; all are in {listing}"]
         if refusals:
-            raise TrainingError.naming([*lines, *refusals])
+            unheard = len(self.unheard_if_refused())
+            later = [f"the sound of {unheard:,} other rows has not been checked yet"] * bool(unheard)
+            raise TrainingError.naming([*lines, *later, *refusals])
         totals = [
             f"{name}: leaving out {n:,} of {self._rows[name]:,} rows as bad" for name, n in lost.items()
         ]

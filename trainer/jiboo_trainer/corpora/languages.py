@@ -59,7 +59,7 @@ def by_language(cues: Sequence[Line], named: Collection[str]) -> dict[str, list[
     found: dict[str, list[Line]] = defaultdict(list)
     latin = [cue._replace(lines=lines) for cue in cues if (lines := [s for s in cue.lines if not has_han(s)])]
     han = [cue._replace(lines=lines) for cue in cues if (lines := [s for s in cue.lines if has_han(s)])]
-    if 2 * len(latin) > len(han):  # otherwise they are an OK or a name among the dialogue
+    if 3 * len(latin) > len(han):  # otherwise they are an OK or a name among the dialogue
         other = next((name for name in sorted(named) if name not in (HOKKIEN, MANDARIN)), None)
         if language := ROMAN if is_roman(" ".join(cue.text for cue in latin)) else other:
             found[language] = latin

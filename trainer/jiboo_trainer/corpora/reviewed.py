@@ -1,5 +1,6 @@
 """The cues of a NAME.jiboo.json whose Hokkien a person has checked. The rest is a model's guess."""
 
+import unicodedata
 from pathlib import Path
 
 import regex
@@ -72,7 +73,7 @@ def read(outputs: OutputSet, media: Media, part: str) -> Findings:
 
 
 def _spoken(text: str) -> str:
-    return joined(wording.spoken(text.split("\n"), set())[0])
+    return joined(wording.spoken(unicodedata.normalize("NFC", text).split("\n"), set())[0])
 
 
 def _has_edits(outputs: OutputSet, suffix: str) -> bool:

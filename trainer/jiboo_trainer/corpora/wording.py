@@ -13,6 +13,7 @@ _DASH = regex.compile(r"(?:^|(?<=\s))(?:[-－–‐](?!-)|>>|＞＞)\s*")
 _LABEL = regex.compile(r"^[-－–‐ ]*((?!.*?[講說問是想][:：])[\p{Han}A-Z]{1,4})[:：]\s*")
 _RECURRING = 3
 _SYLLABLE = regex.compile(r"(?V1)\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+")
+_CONTROL = regex.compile(r"[\x00-\x08\x0e-\x1f]")
 _LOST_HAN = regex.compile(r"^\?|\?(?=[\p{Han}?，。！？、])")
 _LOST_LETTER = regex.compile(r"\?[\p{Latin}-]")
 
@@ -49,6 +50,8 @@ def is_narrow(path: Path) -> bool:
 def lost_characters(text: str, roman: str, narrow: bool) -> str | None:
     if "\ufffd" in text or "\ufffd" in roman:
         return "has \ufffd in place of a character that was lost"
+    if _CONTROL.search(text):
+        return "has a control character in its text"
     if narrow and (_LOST_HAN.search(text) or _LOST_LETTER.search(roman)):
         return "has ? in place of a character that the file's encoding lacks; save the original as UTF-8"
     return None

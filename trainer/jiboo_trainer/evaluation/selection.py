@@ -7,7 +7,7 @@ from typing import Self
 
 from jiboo.scoring import letters
 from jiboo_trainer.corpora import MANDARIN, Faults, Utterance, read_corpus, split
-from jiboo_trainer.corpora.audio import by_file, cut
+from jiboo_trainer.corpora.audio import sound_checked
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.evaluation.conditions import CONDITIONS, Condition, guides_for
 from jiboo_trainer.evaluation.wording import counted
@@ -52,15 +52,11 @@ class Selection:
         if len(chosen := spread(scored, limit)) < len(scored):
             notes.append(f"Limited to {len(chosen):,} of {len(scored):,} utterances, spread evenly.")
 
-        silent = {
-            each: sound for file in by_file(chosen) for each, sound in cut(file) if isinstance(sound, str)
-        }
-        for each, cause in silent.items():
-            faults.add(each, cause)
+        usable = {each for each, _ in sound_checked(chosen, faults)}
         faults.settle(say)
-        if bad := sum(fault.rows for fault in faults):
+        if bad := len(list(faults)):
             notes.append(f"Left out: {counted(bad, 'bad row')}.")
-        if not (chosen := [each for each in chosen if each not in silent]):
+        if not (chosen := [each for each in chosen if each in usable]):
             raise TrainingError(f"{pattern}: none of the chosen utterances can be heard; raise --limit")
 
         # Drawn from them all, so that an utterance has the same wrong guide whatever the limit.
