@@ -74,11 +74,10 @@ class Decoder(_Part):
         guides = [[next(pairs) for _ in self.languages] for _ in self.layers]
         masks = [_unmasked(keys.shape[2]) for keys, _ in guides[0]]
         decoded = self.model.step(inputs[0], Memory(audio, guides, masks), cache)
-        # Made again, so that tracing drops the logits of the earlier tokens.
-        table = self.model.whisper.model.decoder.embed_tokens.weight
-        logits = nn.functional.linear(decoded.hidden[-1][:, -1:], table)[:, 0]
-        attention = [torch.stack(layers).mean(2) for layers in zip(*decoded.guide_weights, strict=True)]
-        return [logits, *chain(*decoded.cache), *attention]
+        attention = [
+            torch.stack(layers, 1).mean(2)[:, :, 0] for layers in zip(*decoded.guide_weights, strict=True)
+        ]
+        return [decoded.logits[:, 0], *chain(*decoded.cache), *attention]
 
     def traced(self) -> onnx.ModelProto:
         heads = self.model.layers[0].self_attn.num_heads
@@ -90,8 +89,8 @@ class Decoder(_Part):
         kept = [torch.zeros(count, heads, steps, self.model.width // heads) for count, steps, _ in shapes]
         return trace(
             self,
-            ([torch.zeros(2, 3, dtype=torch.int64), *kept],),
-            ([{0: rows, 1: _FREE}, *(free for _, _, free in shapes)],),
+            ([torch.zeros(2, 1, dtype=torch.int64), *kept],),
+            ([{0: rows}, *(free for _, _, free in shapes)],),
             ["tokens", *_pair_names([f"past_{layer}" for layer in self.layers]), *self._memory_names()],
             [
                 "logits",

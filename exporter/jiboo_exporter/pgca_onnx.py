@@ -13,7 +13,6 @@ from jiboo.pgca import translator
 from jiboo.pgca.networks import (
     DECODER,
     ENCODER,
-    KIND,
     READER,
     READER_TOKENIZER,
     TOKENIZER,
@@ -23,25 +22,18 @@ from jiboo.pgca.networks import (
     Settings,
 )
 from jiboo.pgca.recogniser import PgcaRecogniser
+from jiboo.recognisers import PGCA
 from jiboo.terminal import complain
 from jiboo.whisper.recogniser import MANDARIN
-from jiboo_exporter import graphs, translator_ct2
+from jiboo_exporter import graphs, licences, translator_ct2
 from jiboo_exporter.pgca_networks import Decoder, Encoder, Reader
 from jiboo_exporter.writers import Precision
 from jiboo_trainer.guides.embeddings import Embeddings
-from jiboo_trainer.guides.pretrained import BERT
 from jiboo_trainer.guides.translators import Translator
 from jiboo_trainer.whisper.model import Transcriber
 from jiboo_trainer.whisper.pgca import Guides
 
 BEAM = 1
-_LICENCES = {
-    BERT: "Apache-2.0",
-    "facebook/m2m100": "MIT",
-    "facebook/nllb": "CC-BY-NC-4.0",
-    "facebook/seamless-m4t": "CC-BY-NC-4.0",
-    "facebook/hf-seamless-m4t": "CC-BY-NC-4.0",
-}
 
 
 def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
@@ -56,12 +48,13 @@ def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]
     components = translators(model.guides, pack)
     files = saved(Reader(embeddings.model), f"{READER}/bert.onnx")
     embeddings.tokenizer.save(str(pack / READER_TOKENIZER), pretty=False)
+    size = {"weights": embeddings.model.num_parameters()}
     components[READER] = Component.of(
-        pack, files[0], "bert-onnx", _licence(model.guides.bert), {}, [*files, READER_TOKENIZER], precision
+        pack, files[0], "bert-onnx", licences.of_model(model.guides.bert), size, [*files, READER_TOKENIZER], precision
     )
     files = [*saved(Encoder(model), ENCODER), *saved(Decoder(model), DECODER), TOKENIZER]
     model.tokenizer.save(str(pack / TOKENIZER), pretty=False)
-    recogniser = Component.of(pack, DECODER, KIND, "", asdict(settings(model)), files, precision)
+    recogniser = Component.of(pack, DECODER, PGCA, "", asdict(settings(model)), files, precision)
     return {"recogniser": recogniser, **components}
 
 
@@ -111,14 +104,7 @@ def translators(guides: Guides, pack: Path) -> dict[str, Component]:
         )
     if not (model and known):
         return {}
-    return {translator.ROLE: translator_ct2.write(model, known, pack, _licence(model.name))}
-
-
-def _licence(model: str) -> str:
-    if Path(model).is_dir():  # whose path is nobody else's business
-        return f"that of the model {Path(model).resolve().name}"
-    known = (f"{licence} ({model})" for name, licence in _LICENCES.items() if model.startswith(name))
-    return next(known, f"that of the model {model}")
+    return {translator.ROLE: translator_ct2.write(model, known, pack, licences.of_model(model.name))}
 
 
 def _on_arrays(module: nn.Module) -> Network:

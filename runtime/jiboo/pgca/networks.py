@@ -10,13 +10,12 @@ from onnxruntime import InferenceSession, OrtValue
 
 from jiboo.ctc.emissions import FRAMES_PER_STEP
 from jiboo.devices import Device
-from jiboo.errors import PackError
 from jiboo.features import FRAME_MS
 from jiboo.onnx import open_session
 from jiboo.pack import Pack
+from jiboo.recognisers import too_new
 from jiboo.whisper.writer import WINDOW_MS
 
-KIND = "pgca-onnx"
 READER = "guide_encoder"  # BERT's role in the pack
 ENCODER = "pgca/encoder.onnx"
 DECODER = "pgca/decoder.onnx"
@@ -48,9 +47,7 @@ class Settings:
         try:
             return cls(**pack.component("recogniser").settings)
         except TypeError as error:
-            raise PackError(
-                f"{pack.folder}: this release cannot run its recogniser; upgrade Jiboo to use it"
-            ) from error
+            raise too_new(pack) from error
 
 
 class Networks(NamedTuple):
@@ -61,8 +58,8 @@ class Networks(NamedTuple):
     # [1, frames, bands] and each language's states to the memory: keys and values of the audio in each
     # layer, and then those of each layer's languages.
     encoder: Network
-    # [rows, tokens], the cache and the memory to [rows, vocabulary] logits after the last token, the longer
-    # cache, and each language's [layers, rows, tokens, guide tokens] attention.
+    # [rows, 1] tokens, the cache and the memory to [rows, vocabulary] logits, the longer cache, and each
+    # language's [rows, layers, guide tokens] attention.
     decoder: Network
     # Moves the memory to where the decoder runs, so that it is not copied there at every step.
     settle: Callable[[Arrays], Sequence[Any]] = list

@@ -1,13 +1,11 @@
 """Writes down a piece of speech while reading its guide."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 import numpy as np
 from tokenizers import Tokenizer
 
-from jiboo import features
-from jiboo.ctc.emissions import frames_for
+from jiboo.ctc.emissions import frames_for, model_input
 from jiboo.pack import Pack
 from jiboo.pgca import explanation, translator
 from jiboo.pgca.explanation import FEED_FORWARD, Explanation
@@ -59,17 +57,19 @@ class PgcaWriter:
         gates = dict(zip(names, map(list, zip(*settings.gates, strict=True)), strict=True))
         characters, shares = explanation.characters(self._tokenizer, tokens)
         told = Explanation(self._tokenizer.decode(tokens).strip(), gates, characters, {}, {})
-        for (language, text), attention in zip(guides.items(), steps.attention, strict=True):
+        for (language, text), attention in zip(
+            guides.items(), zip(*steps.attention, strict=True), strict=True
+        ):
             if text:
                 told.tokens[language], joined = explanation.words(text, self._guide_tokenizer.encode(text))
-                weights = explanation.gated(attention[:, 0, choosing], gates[language])
+                weights = explanation.gated(np.stack(attention, 2)[0, :, choosing], gates[language])
                 told.weights[language] = (shares @ weights @ joined).tolist()
         return told
 
     def remember(self, samples: Floats, guides: Mapping[str, str]) -> Arrays:
         """The keys and values of the audio and the guides, which every step reads."""
         frames = FRAMES[-1] if self.padded else frames_for(len(samples))
-        mel = features.log_mel(features.spectrum(features.windows(samples, frames)), self._settings.bands)
+        mel = model_input(samples, self._settings.bands, frames)
         states = [self._read(text) if text else self._unguided for text in guides.values()]
         return self._networks.encoder([mel[None].astype(self._unguided.dtype), *states])
 
@@ -90,9 +90,14 @@ class Steps:
         self._decoder, self._memory = networks.decoder, networks.settle(memory)
         empty = np.zeros((1, settings.heads, 0, settings.head_width), memory[0].dtype)
         self._cache = [empty] * (2 * len(settings.gates))
-        self.attention: Sequence[Any] = ()  # of the last call, in each language
+        self.attention: list[Arrays] = []  # for each token that was read, and each language
 
     def __call__(self, tokens: Ints, parents: Ints) -> Floats:
-        logits, *rest = self._decoder([tokens, *(kept[parents] for kept in self._cache), *self._memory])
-        self._cache, self.attention = rest[: len(self._cache)], rest[len(self._cache) :]
+        cache = [kept[parents] for kept in self._cache]
+        # One at a time, since int8 takes its scale from all that it is given, and a first token is extreme.
+        for column in tokens.T:
+            logits, *rest = self._decoder([np.ascontiguousarray(column[:, None]), *cache, *self._memory])
+            cache = rest[: len(cache)]
+            self.attention.append(rest[len(cache) :])
+        self._cache = cache
         return logits
