@@ -1,6 +1,10 @@
+import json
+import re
+from pathlib import Path
+
 import pytest
 
-from jiboo_trainer.recipe import BUILT_IN, TrainingError, find_recipe, read_recipe
+from jiboo_trainer.recipe import BUILT_IN, Recipe, TrainingError, find_recipe, read_recipe
 
 STAGE = '[[stage]]\nname = "a"\nbase = "b"\nsteps = 1\nbatch_seconds = 4\nlearning_rate = 1e-4\n'
 
@@ -28,9 +32,34 @@ def test_a_recipe_adds_to_the_sources_of_the_one_it_extends(tmp_path):
     assert [stage.name for stage in recipe.stage] == ["a"]
 
 
+def test_a_recipe_changes_single_settings_of_what_it_inherits(tmp_path):
+    before = read(tmp_path, "")
+    added = STAGE.replace('[[stage]]\nname = "a"', "[stage.more]") + "shares = { words = 1 }"
+    after = read(tmp_path, 'speech.words.credit = "Us"\n[stage.student]\nsteps = 7\n' + added)
+    assert after.stage[:3] == [*before.stage[:2], before.stage[2].model_copy(update={"steps": 7})]
+    assert after.stage[3].name == "more"
+    assert (after.speech[0].credit, after.speech[0].files) == ("Us", before.speech[0].files)
+
+
+def test_the_recipes_in_the_manual_are_valid_and_survive_a_run_record(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs/training.md").read_text("utf-8")
+    examples = re.findall(r"```toml\n(.*?)```", manual, re.DOTALL)
+    assert examples
+    for example in examples:
+        (tmp_path / "mine.toml").write_text(example, "utf-8")
+        recipe = read_recipe(tmp_path / "mine.toml")
+        assert Recipe.model_validate(json.loads(recipe.model_dump_json())) == recipe
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
+        (STAGE + 'kind = "wisper"', "no kind of stage called wisper; did you mean whisper"),
+        (STAGE + 'kind = "whisper"', "no whisper setting called batch_seconds"),
+        ("stage.studnet.steps = 1", "no stage called studnet; did you mean student"),
+        ("stage.student.step = 1", "stage 3: there is no ctc setting called step; did you mean steps"),
+        ("stage.student.betas = [0.9, 1]", "stage 3 betas 2: Input should be less than 1"),
+        ('[stage]\nname = "a"', r"write \[\[stage\]\]"),
         ("sead = 1", "no setting called sead; did you mean seed"),
         (
             STAGE + "shares = { words = 1 }\ndrop_out = 0.1",

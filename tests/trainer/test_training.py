@@ -96,6 +96,10 @@ def curves(run, stage="a"):
     )
 
 
+def listing(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 def notes(run):
     return (run / "notes.txt").read_text().splitlines()
 
@@ -109,7 +113,7 @@ def test_the_best_step_is_the_result_and_patience_ends_the_stage(train, tmp_path
     assert weights(run)["common.bias"].item() == points["bias", 2] != points["bias", 5]
     assert [points["dev CER", step] for step in range(1, 6)] == PEAKED["cers"][:5]
     assert {"loss/fit", "loss/rare", "learning rate", "head learning rate"} < {name for name, _ in points}
-    assert sorted(os.listdir(run / "stages/a")) == ["model.json", "model.safetensors", "stage.json"]
+    assert listing(run / "stages/a") == ["model.json", "model.safetensors", "stage.json"]
 
 
 def test_a_checkpoint_leaves_out_what_is_frozen(train, interrupt, tmp_path):
@@ -136,6 +140,17 @@ def test_the_best_so_far_is_measured_again_on_another_dev_set(train, interrupt, 
     monkeypatch.setattr(toy, "prepare", lambda stage, *rest: prepare(stage.model_copy(update=harder), *rest))
     assert train(a=PEAKED | {"dev_clips": 9}) == 0
     assert Run.open(tmp_path / "run").outcome("a")["kept_step"] == 5
+
+
+def test_a_checkpoint_with_only_weights_optimiser_and_step_resumes(train, interrupt, tmp_path):
+    assert train(out="whole", a={"evaluations": 1}) == 0
+    interrupt(4)
+    assert train(a={"evaluations": 1}) == 130
+    state = torch.load(path := tmp_path / "run/stages/a/checkpoint.pt")
+    torch.save({key: state[key] for key in ("objective", "optimiser", "done")}, path)
+    path.with_name("stage.json").unlink()
+    assert train(a={"evaluations": 1}) == 0
+    assert_same(weights(tmp_path / "run"), weights(tmp_path / "whole"))
 
 
 def test_a_damaged_checkpoint_is_named(train, interrupt, tmp_path, capsys):
@@ -238,7 +253,6 @@ def test_a_second_command_trains_beside_a_busy_stage_or_waits_for_it(train, tmp_
     stages, waiting, say = {"a": {}, "b": {}}, threading.Event(), Reporter.say
     monkeypatch.setattr(Reporter, "say", lambda *said: waiting.set() if "waiting" in said[1] else say(*said))
     second = threading.Thread(target=train, kwargs=stages)
-    (tmp_path / "run").mkdir()
     assert train("--stage", "b", **stages) == 0
     with locked(busy := tmp_path / "run/stages/a"):
         busy.mkdir()
@@ -257,7 +271,7 @@ def test_a_folder_of_other_things_is_left_alone(train, tmp_path, capsys):
     (tmp_path / "run/thesis.txt").touch()
     assert train(a={}) == 1
     assert "not a folder that `jiboo train` made" in capsys.readouterr().err
-    assert os.listdir(tmp_path / "run") == ["thesis.txt"]
+    assert listing(tmp_path / "run") == ["thesis.txt"]
 
 
 def test_a_mistyped_base_is_refused_before_any_stage_trains(train, tmp_path, capsys):
@@ -280,7 +294,7 @@ def test_a_dry_run_scales_up_timed_steps_and_leaves_nothing(train, toy, tmp_path
     a, b, total = capsys.readouterr().out.splitlines()
     assert a.startswith("a: 2.0 hours (1.00 s a step)") and b.startswith("b: 30.0 min (3.00 s a step)")
     assert total.startswith("In all: 2.5 hours")
-    assert os.listdir(tmp_path) == ["toys.toml"]
+    assert listing(tmp_path) == ["toys.toml"]
 
 
 def test_a_dry_run_builds_on_finished_stages_and_changes_none(train, tmp_path, capsys):

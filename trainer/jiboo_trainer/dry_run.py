@@ -55,7 +55,8 @@ class Forecast:
             yield (
                 f"{each.stage}: {_duration(each.seconds)} ({each.step_s:.2f} s a step), "
                 f"{_size(each.memory)} of memory{on_gpu}, "
-                f"{_size(each.kept_disk + each.passing_disk)} of disk, from {_duration(each.speech_s)} of sound"
+                f"{_size(each.kept_disk + each.passing_disk)} of disk, "
+                f"from {_duration(each.speech_s)} of sound"
             )
         seconds = self.shared_seconds + sum(each.seconds for each in self.stages)
         memory = max((each.memory for each in self.stages), default=0)
@@ -70,7 +71,9 @@ class Forecast:
 
 def dry_run(training: Training) -> Forecast:
     real = training.run
-    outdated = real.outdated(training.check(), training.only)
+    with first_goes_first(training.accelerator):
+        outdated = real.outdated(training.check(), training.only) if training.writes else []
+    outdated = from_first(outdated)
     beside = next(folder for folder in real.folder.absolute().parents if folder.is_dir())
     done = {name: real.stage(name) for name in real.recipe.stages if real.finished(name)}
     with ExitStack() as stack:

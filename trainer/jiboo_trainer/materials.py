@@ -18,8 +18,9 @@ from jiboo_trainer.processes import batches_per_step
 from jiboo_trainer.progress import Reporter
 from jiboo_trainer.recipe import Recipe
 from jiboo_trainer.run import Run
+from jiboo_trainer.sampling import spread
 from jiboo_trainer.sound_bank import Clip, SoundBank
-from jiboo_trainer.sources import DevSet, Sources, spread
+from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Speech, Stage
 from jiboo_trainer.tables import Row
 from jiboo_trainer.text_models import build_text_models, open_decoder, read_text

@@ -12,6 +12,8 @@ from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.utils import broadcast_object_list
 from torch import distributed, nn
 
+from jiboo_trainer.errors import TrainingError
+
 _LONGEST_WAIT = timedelta(days=7)  # for the first process, which may be labelling a corpus
 
 T = TypeVar("T")
@@ -42,11 +44,18 @@ def from_first(value: T) -> T:
 
 @contextmanager
 def first_goes_first(accelerator: Accelerator) -> Iterator[None]:
+    """The others wait for the first to leave the block. If it fails, they stop and leave it to say why."""
     if not accelerator.is_main_process:
-        from_first(None)
-    yield
-    if accelerator.is_main_process:
-        from_first(None)
+        if not from_first(False):
+            raise TrainingError("stopping, as the first process has failed")
+        yield
+        return
+    succeeded = False
+    try:
+        yield
+        succeeded = True
+    finally:
+        from_first(succeeded)
 
 
 def share_weights(parameters: Sequence[nn.Parameter], accelerator: Accelerator) -> None:

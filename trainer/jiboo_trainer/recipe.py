@@ -122,9 +122,9 @@ def _settings(path: Path, within: tuple[Path, ...] = ()) -> dict[str, Any]:
     for key in ("speech", "background", "text"):
         if isinstance(given.get(key), list) and isinstance(inherited.get(key), list):
             given[key] = inherited[key] + given[key]
-    for key, what in (("speech", "speech set"), ("stage", "stage")):
+    for key in ("speech", "stage"):
         if isinstance(given.get(key), dict):
-            given[key] = _changed(inherited.get(key, []), given[key], what, path)
+            given[key] = _changed(inherited.get(key, []), given[key], key, path)
     return inherited | given
 
 
@@ -136,7 +136,7 @@ def _changed(inherited: Any, changes: dict[str, Any], what: str, path: Path) -> 
     names = [str(each.get("name")) for each in sections]
     for name, settings in changes.items():
         if not isinstance(settings, dict):
-            raise TrainingError(f"{path}: {name} belongs to no {what}; write double brackets, or a name")
+            raise TrainingError(f"{path}: write [[{what}]] for a new section, or [{what}.NAME] to change one")
         if name in names:
             sections[names.index(name)] |= settings
         elif settings.keys() & {"base", "files"}:

@@ -1,6 +1,7 @@
 """A recipe's run: a folder with the recipe, its text models and a folder for each stage."""
 
 import json
+import os
 import shutil
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -180,6 +181,9 @@ class Run:
         shutil.rmtree(result := self.work(name) / "result", ignore_errors=True)
         result.mkdir(parents=True)
         save(result)
+        for path in filter(Path.is_file, result.rglob("*")):
+            with path.open("r+b") as file:
+                os.fsync(file.fileno())  # the checkpoint is about to go
         self._note(name, **outcome)
         for path in sorted(result.iterdir(), key=lambda path: path.name == _MODEL):
             shutil.rmtree(self.stage(name) / path.name, ignore_errors=True)

@@ -1,11 +1,10 @@
 """A recipe's speech and dev set, each read when it is first needed."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TypeVar
 
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import Emissions
@@ -25,19 +24,12 @@ from jiboo_trainer.corpora import (
 )
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.recipe import Recipe
+from jiboo_trainer.sampling import spread
 from jiboo_trainer.stage import Speech
 from jiboo_trainer.tables import Row, find_files, read_tables
 
 _LONGEST_CLIP_S = 30  # Whisper's encoder has no positions beyond this
 _NEEDED = {"words": ["roman"], "sentences": ["roman"], "transcribed": ["text"]}
-
-T = TypeVar("T")
-
-
-def spread(items: Sequence[T], most: int | None) -> list[T]:
-    """At most so many, taken evenly from first to last."""
-    count = min(len(items), most or len(items))
-    return [items[at * len(items) // count] for at in range(count)]
 
 
 class Sources:

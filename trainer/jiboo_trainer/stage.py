@@ -1,7 +1,7 @@
 """What the sections of a recipe have in common, and the settings from which each kind of stage derives."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
 
@@ -9,6 +9,7 @@ from jiboo.errors import no_such
 
 NAME = r"^[\w-]+$"  # names become folders
 
+_Beta = Annotated[float, Field(ge=0, lt=1)]
 SpeechKind = Literal["words", "sentences", "transcribed", "spliced", "unlabelled", "foreign"]
 
 
@@ -50,18 +51,12 @@ class Optimiser(Section):
     schedule: Literal["linear", "cosine", "constant"] = "linear"
     decay: float = Field(0.8, gt=0, le=1)  # the last share of the steps, in which the rate falls
     weight_decay: float = Field(0.01, ge=0)
-    betas: tuple[float, float] = (0.9, 0.98)
+    betas: tuple[_Beta, _Beta] = (0.9, 0.98)
     clipping: float = Field(1, ge=0)  # of the gradient's norm; 0 for none
     evaluations: int = Field(4, ge=0)
     patience: int | None = Field(None, gt=0)  # evaluations in a row without a better CER
     dev_clips: int | None = Field(None, gt=0)
     checkpoint_minutes: float = Field(5, ge=0)
-
-    @model_validator(mode="after")
-    def _betas_are_shares(self) -> "Optimiser":
-        if not all(0 <= beta < 1 for beta in self.betas):
-            raise ValueError("betas must be at least 0 and below 1")
-        return self
 
 
 class Stage(Optimiser):

@@ -94,12 +94,11 @@ class Training:
                 self.materials(run, stage).read_sound()
 
     def carry_out(self) -> None:
-        run = self.run
-        if self.writes:
-            self._sources.listing = run.bad_rows
-        corpora = self.check()
+        run, corpora = self.run, {}
         with first_goes_first(self.accelerator):
             if self.writes:
+                self._sources.listing = run.bad_rows
+                corpora = self.check()
                 self.reporter.log = run.folder / "log.txt"
                 run.begin(corpora, self.only, self.reporter.say)
                 self.check_sound(run, [stage for stage in self.stages if not run.finished(stage.name)])
@@ -108,7 +107,7 @@ class Training:
         if not run.folder.is_dir():
             raise TrainingError(f"{run.folder}: every machine must see this folder; put it on a shared disk")
         for stage in self.stages:
-            self._take_turn(stage, corpora[stage.name])
+            self._take_turn(stage, corpora.get(stage.name, ""))
         if self.writes:
             text_models(run, self.reporter)
 
