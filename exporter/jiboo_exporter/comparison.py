@@ -13,7 +13,7 @@ from jiboo.pack import Component, Pack
 from jiboo.recognisers import open_recogniser
 from jiboo.scoring import Change, Rate, character_tally, error_rate, paired_change
 from jiboo.workers import usable_cores
-from jiboo_exporter.writers import Precision, find_writer
+from jiboo_exporter.writers import Precision, Writer
 from jiboo_trainer.evaluation.conditions import Condition, guides_for
 from jiboo_trainer.evaluation.decoding import decode
 from jiboo_trainer.evaluation.listeners import listener, takes_guide
@@ -86,7 +86,9 @@ def size_of(pack: Pack, *components: Component) -> int:
     return sum((pack.folder / file).stat().st_size for each in components for file in each.checksums)
 
 
-def compare(stage: Path, pack: Pack, precision: Precision, dev: DevSet, reporter: Reporter) -> Comparison:
+def compare(
+    writer: Writer, stage: Path, pack: Pack, precision: Precision, dev: DevSet, reporter: Reporter
+) -> Comparison:
     device = _device(pack, precision)
     recogniser, mandarin = open_recogniser(pack, device=device), [each.translation for each in dev.utterances]
     conditions: list[Condition] = ["none", "own"] if takes_guide(recogniser) and any(mandarin) else ["none"]
@@ -98,7 +100,7 @@ def compare(stage: Path, pack: Pack, precision: Precision, dev: DevSet, reporter
     # Bare, since a pack's aligner stands in for a Whisper that writes nonsense, and would hide a bad export.
     after = decode(listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
     reporter.say("Decoding it with the checkpoint")
-    recogniser = find_writer(stage).open_checkpoint(stage, pack)
+    recogniser = writer.open_checkpoint(stage, pack)
     before = decode(listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
 
     def figures(condition: Condition) -> Figures:
@@ -109,13 +111,15 @@ def compare(stage: Path, pack: Pack, precision: Precision, dev: DevSet, reporter
         speed = timed[condition].real_time_factor
         return Figures(error_rate(old), error_rate(new), paired_change(old, new), speed)
 
+    # A frozen part that the stage's folder lacks, as PGCA's BERT, gives its number of weights.
+    frozen = [each for each in pack.components.values() if "weights" in each.settings]
     return Comparison(
         precision,
         device,
         len(dev.clips),
         {condition: figures(condition) for condition in conditions},
-        _float32_bytes(stage),
-        size_of(pack, pack.component("recogniser")),
+        4 * (_weights_in(stage) + sum(each.settings["weights"] for each in frozen)),
+        size_of(pack, pack.component("recogniser"), *frozen),
         size_of(pack, *pack.components.values()),
     )
 
@@ -128,9 +132,9 @@ def _device(pack: Pack, precision: Precision) -> devices.Device:
     return replace(device, compute_type="float32") if device.kind == "cpu" else device
 
 
-def _float32_bytes(stage: Path) -> int:
+def _weights_in(stage: Path) -> int:
     numbers = 0
     for path in stage.glob("*.safetensors"):
         with safe_open(path, "np") as file:
             numbers += sum(prod(file.get_slice(name).get_shape()) for name in file.keys())  # noqa: SIM118
-    return 4 * numbers
+    return numbers

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from jiboo.pack import CARD, Pack
 from jiboo_exporter.comparison import Comparison, megabytes, size_of
-from jiboo_exporter.provenance import Provenance, shown
+from jiboo_exporter.licences import shown
+from jiboo_exporter.provenance import Provenance
 from jiboo_trainer.stage import Stage
 from jiboo_trainer.text_models import FILES
 
@@ -90,7 +91,7 @@ def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:
         _SOURCE_HEADER,
         [
             *((shown(source.files), source.credit, source.licence) for source in data),
-            *((name, "a base or teacher", licence) for name, licence in origin.models.items()),
+            *((name, "a model that training drew on", licence) for name, licence in origin.models.items()),
         ],
     )
     for pack in {pack.sha256: pack for pack in packs}.values():

@@ -9,9 +9,10 @@ from pathlib import Path
 from jiboo.ctc.recogniser import KIND
 from jiboo.errors import UsageError, no_such
 from jiboo.pack import CARD, MANIFEST, Component, Pack
+from jiboo_exporter import licences
 from jiboo_exporter.comparison import MOST_CER_LOST, Comparison, compare
 from jiboo_exporter.model_card import model_card
-from jiboo_exporter.provenance import Provenance, licences
+from jiboo_exporter.provenance import Provenance
 from jiboo_exporter.speech_detector import write_detector
 from jiboo_exporter.writers import ExportError, Precision, find_writer
 from jiboo_trainer.evaluation.wording import rate_text, with_interval
@@ -65,10 +66,11 @@ def _finished(run: Run, name: str | None) -> Stage:
 def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     run, name, reporter = origin.run, origin.stage.name, Reporter(None)
     dev, stage = DevSet(run.recipe, run.data, MOST_COMPARED), run.stage(name)
+    writer = find_writer(origin.stage.kind)
     folder.mkdir()
     reporter.say(f"Writing stage '{name}' in {precision}")
     components = {"speech_detector": _detector(folder)}
-    for role, component in find_writer(stage).write(stage, folder, precision).items():
+    for role, component in writer.write(stage, folder, precision).items():
         components[role] = replace(component, licence=component.licence or origin.licence)
 
     starter, inherited = Pack.open(), list[str]()
@@ -81,7 +83,7 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     text = run.text if run.text.exists() else text_models(run, reporter)
     for role, file in FILES.items():
         shutil.copyfile(text / file, folder / file)
-        licence = licences([*run.recipe.text]) if run.recipe.text else starter.component(role).licence
+        licence = licences.of_data(run.recipe.text) if run.recipe.text else starter.component(role).licence
         components[role] = Component.of(folder, file, "arrays", licence)
     inherited += [] if run.recipe.text else FILES
 
@@ -90,7 +92,7 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     manifest = Pack(folder, run.recipe.name + suffix, "nan", components).manifest()
     (folder / MANIFEST).write_bytes(manifest.encode())
     pack = Pack.open(folder)
-    comparison = compare(stage, pack, precision, dev, reporter)
+    comparison = compare(writer, stage, pack, precision, dev, reporter)
     _refuse_loss(run, comparison)
     (folder / CARD).write_bytes(model_card(pack, origin, comparison, inherited).encode(errors="replace"))
     return comparison
@@ -111,5 +113,6 @@ def _refuse_loss(run: Run, comparison: Comparison) -> None:
                 f"{run.folder}: {precision} raises the {what} from {rate_text(figures.checkpoint)}% to "
                 f"{rate_text(figures.exported)}%, by {with_interval(figures.change)} points where "
                 f"{MOST_CER_LOST} are allowed; no pack was written"
-                + ", but --precision fp16 should lose less" * (precision == "int8")
+                + ", but --precision fp16 should lose less"
+                * (precision == "int8")
             )

@@ -1,26 +1,16 @@
 """All that a stage's weights were made from."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from pathlib import Path
 
 from jiboo import store
 from jiboo.pack import MANIFEST, Pack
+from jiboo_exporter import licences
+from jiboo_trainer.corpora import MANDARIN
 from jiboo_trainer.run import Run
 from jiboo_trainer.stage import Source, Stage
-
-_TRAINED = "trained on data under "
-_BASE_LICENCES = {"openai/whisper-": "MIT", "facebook/wav2vec2-": "Apache-2.0"}
-
-
-def shown(name: str) -> str:
-    """A path on the trainer's machine is nobody else's business."""
-    path = Path(name)
-    return path.name if path.anchor or ".." in path.parts else name
-
-
-def licences(sources: list[Source]) -> str:
-    return _TRAINED + "; ".join(sorted({source.licence for source in sources}))
+from jiboo_trainer.whisper.settings import PgcaStage, TextStage
 
 
 @dataclass(frozen=True)
@@ -37,17 +27,28 @@ class Provenance:
     def speech(self) -> list[Source]:
         recipe = self.run.recipe
         read = [each for each in recipe.speech if any(each in s.reads(recipe.speech) for s in self.stages)]
-        return [*read, *recipe.background] if read else []
+        return [*read, *recipe.background]
+
+    def _models(self, stage: Stage) -> Iterator[str]:
+        yield from stage.models()
+        kinds = {speech.kind for speech in stage.reads(self.run.recipe.speech)}
+        if isinstance(stage, TextStage) and ("unlabelled" in kinds or stage.shared_sounds):
+            yield stage.listener  # whose labels, or whose lexicon, were learnt
+        if isinstance(stage, PgcaStage):
+            yield stage.bert
+            if stage.translator and set(stage.languages) != {MANDARIN}:
+                yield stage.translator
 
     @cached_property
     def _outside(self) -> dict[str, Pack | None]:
-        """Bases and teachers from outside the run, with the pack if one is."""
-        names = (name for stage in self.stages for name in stage.models())
-        return {name: self._pack(name) for name in names if name not in self.run.recipe.stages}
-
-    def _pack(self, name: str) -> Pack | None:
-        folders = self.run.data / name, store.find(name)
-        return next((Pack.listed(folder) for folder in folders if (folder / MANIFEST).is_file()), None)
+        """Models from outside the run, with the pack if one is."""
+        names = (name for stage in self.stages for name in self._models(stage))
+        return {
+            name: Pack.listed(folder) if (folder / MANIFEST).is_file() else None
+            for name in names
+            if name not in self.run.recipe.stages
+            for folder in [store.find(self.run.locate(name))]
+        }
 
     @property
     def packs(self) -> list[Pack]:
@@ -55,18 +56,14 @@ class Provenance:
 
     @property
     def models(self) -> dict[str, str]:
-        """The licence of each base and teacher from outside the run."""
+        """The licence of each model from outside the run."""
         return {
-            shown(name): pack.component("recogniser").licence if pack else _published_licence(name)
+            licences.shown(name): f"that of the pack {pack.name} ({pack.component('recogniser').licence})"
+            if pack
+            else licences.of_model(name)
             for name, pack in self._outside.items()
         }
 
     @property
     def licence(self) -> str:
-        made_from = (f"from {name} ({licence})" for name, licence in self.models.items())
-        return "; ".join([*[licences(self.speech)] * bool(self.speech), *made_from])
-
-
-def _published_licence(name: str) -> str:
-    known = (licence for family, licence in _BASE_LICENCES.items() if name.startswith(family))
-    return next(known, "see that model's own terms")
+        return f"{licences.of_data(self.speech)}; from models under " + "; ".join(self.models.values())

@@ -1,6 +1,5 @@
 """Each kind of stage has one writer: a module that puts the stage's own models into a pack."""
 
-import json
 from importlib import import_module
 from pathlib import Path
 from typing import Literal, Protocol, cast
@@ -39,11 +38,5 @@ class Writer(Protocol):
         """
 
 
-def stage_kind(stage: Path) -> str:
-    return str(json.loads((stage / "model.json").read_bytes()).get("kind", "ctc"))
-
-
-def find_writer(stage: Path) -> Writer:
-    if (kind := stage_kind(stage)) not in WRITERS:
-        raise ExportError(f"{stage}: this release cannot export a '{kind}' stage; upgrade Jiboo")
+def find_writer(kind: str) -> Writer:
     return cast(Writer, import_module(WRITERS[kind]))

@@ -17,7 +17,7 @@ def guides_for(condition: Condition, mandarin: Sequence[str], seed: int = 0) -> 
 
 def _wrong(mandarin: Sequence[str], seed: int) -> list[str]:
     """Corpora repeat sentences, so it is the wording that must differ, and not just the row."""
-    from jiboo.scoring import letters
+    from jiboo.scoring import letters  # not above, since `jiboo --help` imports this module
 
     wordings = {letters(text): text for text in mandarin if text}
     if len(wordings) < 2:

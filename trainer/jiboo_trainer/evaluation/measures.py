@@ -63,7 +63,7 @@ def readings(roman: str, expected: int, tones: bool) -> list[tuple[str, ...]]:
         [each for part in scope.findall(_SLASH.sub("/", roman)) for each in _side_by_side(part, tones)]
         for scope in _SCOPES
     )
-    return min(ways, key=lambda way: abs(len(way) - expected))
+    return min(ways, key=lambda way: (abs(len(way) - expected), -sum(map(len, way))))
 
 
 def _side_by_side(part: str, tones: bool) -> list[tuple[str, ...]]:
