@@ -93,6 +93,11 @@ def in_guide(cue: GuideCue, profile: Profile) -> list[Break]:
     return _cheapest(places, profile, guided=True)
 
 
+def costs(words: Sequence[Word], profile: Profile) -> list[float]:
+    """Of a break before each word and after the last, whatever the cues on either side."""
+    return [place.cost for place in _between(words, profile, profile.long_silence_ms)]
+
+
 def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterator[Break]:
     """A break before each word and one after the last, as yet without the Mandarin."""
     start = Mark(words[0].start_ms, 0, 0)

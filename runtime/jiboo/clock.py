@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Iterator
-from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -43,12 +42,14 @@ def place(pieces: Iterable[Piece], picture: PictureClock | None = None) -> Itera
     """Consecutive blocks that begin with the picture, or with the first piece if there is none."""
     origin_s = picture.origin_s if picture else None
     written = 0
-    for piece, following in pairwise(chain(pieces, [None])):
-        assert piece is not None
+    pieces, following = iter(pieces), None
+    while piece := following or next(pieces, None):
         if origin_s is None:
             origin_s = piece.start_s
         now_s = origin_s + written / SAMPLE_RATE
         gap_s = piece.start_s - now_s
+        # Only a leap waits for the next piece, which a live source has yet to send.
+        following = next(pieces, None) if abs(gap_s) > JUMP_S else None
         if written and (abs(gap_s) <= TOLERANCE_S or _is_stray(piece, following, now_s)):
             gap_s = 0
         elif written and gap_s < -JUMP_S:  # recordings joined end to end, which players play straight on

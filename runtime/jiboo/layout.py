@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby, pairwise
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 from statistics import fmean
 
 from jiboo import breaks
@@ -20,8 +20,9 @@ PASSAGE_WORDS = 80  # the most that are laid out at once, when the speaker never
 
 
 class Layout:
-    def __init__(self, profile: Profile, translate: Callable[[str], str]) -> None:
-        self._profile = profile
+    def __init__(self, profile: Profile, translate: Callable[[str], str], *, sparing: bool = False) -> None:
+        """A `sparing` layout never divides words that fit one cue."""
+        self._profile, self._sparing = profile, sparing
         self._translate = lru_cache(maxsize=1024)(lambda text: tidy(translate(text), profile))
 
     def cues(self, words: Iterable[Word], guide: Pairing) -> Iterator[Cue]:
@@ -34,13 +35,21 @@ class Layout:
             if state % 2:
                 cues = self._guided([first, *spoken], tidy(guide.cues[state // 2].text, self._profile))
             else:
-                cues = self._translated(chain([first], spoken))
+                cues = self._unguided(chain([first], spoken))
             for cue in cues:
                 yield cue
             last_state = state
         if cue:  # without any speech, a guide alone makes no subtitles
             for number in skipped(last_state, 2 * len(guide.cues)):
                 yield from self._unheard(guide.cues[number], cue.end_ms, None)
+
+    def draft(self, words: Iterable[Word]) -> Cue:
+        """All of these words as one cue, however long."""
+        return self._cue(list(self._with_particles(words)))
+
+    def fits(self, words: Sequence[Word]) -> bool:
+        """Whether they and their translation can be one cue."""
+        return self._fits(words, "") and self._fits(words, self._translate(self._text(words)))
 
     def _with_particles(self, words: Iterable[Word]) -> Iterator[Word]:
         """Words with their neutral-tone particles attached, so that no break can come between them."""
@@ -62,6 +71,14 @@ class Layout:
             and columns(host.text + particle.text) <= self._profile.line_columns
         )
 
+    def _unguided(self, words: Iterable[Word]) -> Iterator[Cue]:
+        for line, spoken in groupby(words, attrgetter("mandarin")):
+            if line:
+                cues = self._guided(list(spoken), tidy(line.text, self._profile))
+                yield from (replace(cue, from_guide=False) for cue in cues)
+            else:
+                yield from self._translated(spoken)
+
     def _translated(self, words: Iterable[Word]) -> Iterator[Cue]:
         passage: list[Word] = []
         for word in words:
@@ -78,6 +95,8 @@ class Layout:
 
     def _divide(self, words: Sequence[Word]) -> list[Sequence[Word]]:
         """The words of each cue. Translating every candidate is slow, so widths are learnt as needed."""
+        if self._sparing and self.fits(words):
+            return [words]
         expected: list[float] = [columns(word.text) for word in words]
         limit = self._profile.line_columns
         while True:

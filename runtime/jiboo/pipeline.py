@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from jiboo import numerals
 from jiboo.cue import Cue
+from jiboo.devices import CPU, Device
 from jiboo.disfluency import Cleaning
 from jiboo.glossary import Glossary
 from jiboo.layout import Layout
@@ -17,6 +18,7 @@ from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
+from jiboo.recognisers import open_recogniser
 from jiboo.script import Script
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
@@ -31,10 +33,17 @@ if TYPE_CHECKING:
 class Pipeline:
     """One pipeline serves any number of files. Each model is loaded when it is first needed."""
 
-    def __init__(self, pack: Pack, profile: Profile | None = None, glossary: Glossary | None = None) -> None:
+    def __init__(
+        self,
+        pack: Pack,
+        profile: Profile | None = None,
+        glossary: Glossary | None = None,
+        device: Device = CPU,
+    ) -> None:
         self.pack = pack
         self.profile = profile or Profile.read()
         self.glossary = glossary
+        self.device = device
 
     def cues(
         self,
@@ -43,24 +52,37 @@ class Pipeline:
         frame_rate: Fraction | None = None,
         script: Script | None = None,
         note: Callable[[str], None] = lambda _: None,
+        spans: Callable[[Iterable[Floats]], Iterable[Span]] | None = None,
     ) -> Generator[Cue, None, None]:
         """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0.
 
         `note` is given each line that the user should see, such as which lines of the script were not
         spoken. A script for another recording raises `ScriptError` once all the audio has been heard.
+        `spans` takes the detector's place, for audio in which speech has been found already.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
-        spans = self.detector.spans(measured)
-        jobs = ((self.recogniser, span, pairing.during(span)) for span in spans)
+        found = (spans or self.detector.spans)(measured)
+        jobs = ((self.recogniser, span, pairing.during(span)) for span in found)
         with closing(in_order(_recognise, jobs)) as heard:
             words = (word for span_words in heard for word in span_words)
-            spoken = self._scripted(words, pairing, script, note) if script else self._cleaned(words, pairing)
+            spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
+        self.note_unreadable(note)
+
+    def note_unreadable(self, note: Callable[[str], None]) -> None:
         if self.glossary and (terms := self.recogniser.unreadable_terms):
             note(f"{self.glossary.path}: these terms need a reading before they can be heard: {some(terms)}")
 
-    def _cleaned(self, words: Iterable[Word], pairing: Pairing) -> Iterator[Cue]:
-        cleaning, layout = Cleaning(), Layout(self.profile, self._translate)
+    def words(self, span: Span) -> tuple[Word, ...]:
+        """What is said in one span that has no guide."""
+        return _recognise(self.recogniser, span, ())
+
+    def layout(self, *, sparing: bool = False) -> Layout:
+        return Layout(self.profile, self._translate, sparing=sparing)
+
+    def cleaned(self, words: Iterable[Word], pairing: Pairing, layout: Layout | None = None) -> Iterator[Cue]:
+        """Cues that start and end with their speech."""
+        cleaning, layout = Cleaning(), layout or self.layout()
         return map(cleaning.restored, layout.cues(cleaning.words(numerals.whole(words)), pairing))
 
     def _scripted(
@@ -82,9 +104,7 @@ class Pipeline:
 
     @cached_property
     def recogniser(self) -> Recogniser:
-        from jiboo.ctc import CtcRecogniser
-
-        return CtcRecogniser(self.pack, self.glossary)
+        return open_recogniser(self.pack, self.glossary, self.device)
 
     @cached_property
     def speller(self) -> "Speller":

@@ -2,12 +2,16 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from jiboo.onnx import open_session
 from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, Span
+
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
 
 # Lengths are in samples.
 WINDOW = 512  # the detector gives one probability for each
@@ -26,6 +30,8 @@ TARGET_DB = -24.0
 FLOOR_DB = -90.0
 RELEASE_DB = 3.0 * WINDOW / SAMPLE_RATE  # for each window: 3 dB a second
 
+_FRESH = np.zeros((1, 1, 128), np.float32)
+
 
 class SpeechDetector:
     def __init__(self, model: Path) -> None:
@@ -37,17 +43,41 @@ class SpeechDetector:
 
     def listen(self, audio: Iterable[Floats]) -> Iterator[tuple[Floats, Floats]]:
         """The audio in batches, each with the probability of speech in each of its windows."""
-        hidden = cell = fresh = np.zeros((1, 1, 128), np.float32)
-        context, peak_db = np.zeros(CONTEXT, np.float32), FLOOR_DB
-        for batch in batches(audio):
-            padded = np.concatenate([context, batch, np.zeros(-len(batch) % WINDOW, np.float32)])
-            windows, peak_db = _level(sliding_window_view(padded, CONTEXT + WINDOW)[::WINDOW], peak_db)
-            speech, hidden, cell = self._session.run(None, {"input": windows, "h": hidden, "c": cell})
-            context = padded[-CONTEXT:]
-            if speech[-8:].max() < MAYBE:
-                # The longer it has heard no speech, the later the detector notices the next.
-                hidden = cell = fresh
-            yield batch, speech
+        listener = self.listener()
+        return ((batch, listener.hear(batch)) for batch in batches(audio))
+
+    def listener(self) -> "Listener":
+        return Listener(self._session)
+
+
+class Listener:
+    """The detector's memory of one stream."""
+
+    def __init__(self, session: "InferenceSession") -> None:
+        self._session = session
+        self._hidden = self._cell = _FRESH
+        self._context, self._peak_db = np.zeros(CONTEXT, np.float32), FLOOR_DB
+        self._lately = np.empty(0, np.float32)
+        self._room = BATCH
+
+    def hear(self, samples: Floats) -> Floats:
+        """The probability of speech in each window. Only the last samples of a stream may end inside one."""
+        if len(samples) > (room := self._room):
+            return np.concatenate([self.hear(samples[:room]), self.hear(samples[room:])])
+        padded = np.concatenate([self._context, samples, np.zeros(-len(samples) % WINDOW, np.float32)])
+        windows, self._peak_db = _level(
+            sliding_window_view(padded, CONTEXT + WINDOW)[::WINDOW], self._peak_db
+        )
+        speech: Floats
+        speech, self._hidden, self._cell = self._session.run(
+            None, {"input": windows, "h": self._hidden, "c": self._cell}
+        )
+        self._context, self._lately = padded[-CONTEXT:], np.concatenate([self._lately, speech])[-8:]
+        self._room = room - len(samples) or BATCH
+        if self._room == BATCH and self._lately.max() < MAYBE:
+            # The longer it has heard no speech, the later the detector notices the next.
+            self._hidden = self._cell = _FRESH
+        return speech
 
 
 def batches(audio: Iterable[Floats]) -> Iterator[Floats]:
@@ -58,13 +88,13 @@ def batches(audio: Iterable[Floats]) -> Iterator[Floats]:
             batch[filled : filled + taken] = block[:taken]
             block, filled = block[taken:], filled + taken
             if filled == BATCH:
-                yield _finite(batch)
+                yield finite(batch)
                 filled = 0
     if filled:
-        yield _finite(batch[:filled])
+        yield finite(batch[:filled])
 
 
-def _finite(samples: Floats) -> Floats:
+def finite(samples: Floats) -> Floats:
     """A copy without NaN or infinity, one of which would deafen the detector for the rest of the file."""
     return np.where(np.abs(samples) < 1e9, samples, np.float32(0))
 
@@ -85,38 +115,74 @@ def _decibels(power: Floats) -> Floats:
 
 def find_spans(heard: Iterable[tuple[Floats, Floats]]) -> Iterator[Span]:
     """Spans from consecutive pieces of audio, each with the probability of speech in its windows."""
-    held = speech = np.empty(0, np.float32)  # the audio from `origin` on, and its probabilities
-    origin = now = voiced_until = 0
-    start: int | None = None  # of the open span
-    likely = False
-
-    def span(first: int, last: int) -> Span:
-        return Span(first // SAMPLES_PER_MS, held[first - origin : last - origin].copy())
-
+    finder = SpanFinder()
     for samples, probabilities in heard:
-        held, speech = np.concatenate([held, samples]), np.concatenate([speech, probabilities])
+        yield from finder.add(samples, probabilities)
+    if last := finder.open_span():
+        yield last
+
+
+class SpanFinder:
+    def __init__(self, start_ms: int = 0) -> None:
+        self._start_ms = start_ms
+        self._held = self._speech = np.empty(0, np.float32)  # from `_origin` on: audio and its probabilities
+        self._origin = self._now = self._voiced_until = 0
+        self._start: int | None = None  # of the open span
+        self._likely = False
+
+    def add(self, samples: Floats, probabilities: Floats) -> list[Span]:
+        """The spans that end in this piece."""
+        held = self._held = np.concatenate([self._held, samples])
+        speech = np.concatenate([self._speech, probabilities])
+        origin, now, start, likely = self._origin, self._now, self._start, self._likely
+        spans = []
         for probability in probabilities.tolist():
             now += WINDOW
             if probability >= MAYBE:
                 start = max(0, now - WINDOW - PAD) if start is None else start
-                voiced_until, likely = now, likely or probability >= LIKELY
+                self._voiced_until, likely = now, likely or probability >= LIKELY
             if start is None:
                 continue
-            if now - voiced_until >= 2 * PAD:
+            if now - self._voiced_until >= 2 * PAD:
                 if likely:
-                    yield span(start, voiced_until + PAD)
+                    spans.append(self._span(start, self._voiced_until + PAD))
                 start, likely = None, False
             elif now + WINDOW - start > LONGEST:
                 # Neither piece may be so short that the recogniser has no context.
                 first, last = start + 5 * SAMPLE_RATE - origin, now - SAMPLE_RATE - origin
                 cut = origin + first + _best_cut(held[first:last], speech.repeat(WINDOW)[first:last])
                 if likely:
-                    yield span(start, cut)
+                    spans.append(self._span(start, cut))
                 start = cut
-        spent = max(0, (now - PAD if start is None else start) - origin) // WINDOW
-        held, speech, origin = held[spent * WINDOW :], speech[spent:], origin + spent * WINDOW
-    if start is not None and likely:
-        yield span(start, voiced_until + PAD)
+        spent = max(0, (now - PAD if start is None else min(start, now - PAD)) - origin) // WINDOW
+        self._held, self._speech, self._origin = (
+            held[spent * WINDOW :],
+            speech[spent:],
+            origin + spent * WINDOW,
+        )
+        self._now, self._start, self._likely = now, start, likely
+        return spans
+
+    def open_span(self) -> Span | None:
+        """The span that has not ended yet, as far as it goes."""
+        if self._start is None or not self._likely:
+            return None
+        return self._span(self._start, self._voiced_until + PAD)
+
+    def forget(self, before_ms: int) -> None:
+        """Start the open span no earlier than this."""
+        if self._start is not None:
+            latest = min((before_ms - self._start_ms) * SAMPLES_PER_MS, self._voiced_until - WINDOW)
+            self._start = max(self._start, latest)
+
+    def doubt(self) -> None:
+        """Judge the open span by what is left of it."""
+        if self._start is not None:
+            self._likely = bool((self._speech[(self._start - self._origin) // WINDOW :] >= LIKELY).any())
+
+    def _span(self, first: int, last: int) -> Span:
+        samples = self._held[first - self._origin : last - self._origin].copy()
+        return Span(self._start_ms + first // SAMPLES_PER_MS, samples)
 
 
 def _best_cut(samples: Floats, speech: Floats) -> int:

@@ -19,39 +19,44 @@ STALE_ROMAN, UNCHECKED_SPLIT = "stale_roman", "unchecked_split"
 class Timing:
     def __init__(self, profile: Profile, frame_rate: Fraction | None) -> None:
         self._rules = Rules(profile, frame_rate)
+        self._earliest = 0  # that the next cue may start
 
     def cues(self, spoken: Iterable[Cue], length_ms: Callable[[], int]) -> Iterator[Cue]:
         """Time cues that start and end with their speech. The audio's length is asked for at its end."""
-        rules, ticks, earliest = self._rules, self._rules.ticks, 0
+        self._earliest = 0
         for cue, following in pairwise(chain(spoken, [None])):
             assert cue
-            text = _text(cue, rules.profile)
-            speech = Slot(ticks.nearest(cue.start_ms), ticks.nearest(cue.end_ms), rules.reading(text))
-            needed = max(rules.flash, rules.shortest, speech.reading)
-            # A guide's own out time has its hold in it already.
-            held = ticks.floor(cue.end_ms + rules.profile.out_ms) if cue.text else speech.end
-            start = max(speech.start, earliest)
-            due = ticks.nearest(following.start_ms) if following else None
-            if due is None:
-                end = max(start + needed, speech.end, min(held, ticks.floor(length_ms())))
-            else:
-                # A cue with too little room comes in a little early, and then keeps the next a little late.
-                first = ticks.ceil(cue.start_ms) - rules.leeway
-                start = max(earliest, min(start, max(first, due - rules.gap - needed)))
-                assert following
-                last = max(due, ticks.floor(following.start_ms) + rules.leeway)
-                end = self._end_before(start, start + needed, speech.end, held, range(due, last + 1))
-            end = max(min(end, start + rules.longest), start + rules.flash)
-            earliest = end + rules.gap
-            if due is not None:  # coming in early must not spoil a gap that was left open
-                due, earliest = max(due, earliest), max(earliest, min(due, end + rules.open_gap))
-            late = (
-                start > max(speech.start, ticks.floor(cue.start_ms) + rules.leeway),
-                bool(cue.text) and speech.end - end > rules.gap,
-            )
-            broken = rules.broken(text, Slot(start, end, speech.reading), due)
-            broken += tuple(rule for rule, is_broken in zip(_OF_SPEECH, late, strict=True) if is_broken)
-            yield replace(cue, start_ms=ticks.ms(start), end_ms=ticks.ms(end), broken_rules=broken)
+            yield self.timed(cue, following.start_ms if following else None, length_ms)
+
+    def timed(self, cue: Cue, next_ms: int | None, length_ms: Callable[[], int]) -> Cue:
+        """One cue after another. `next_ms` is when the next one's speech starts, if that is known."""
+        rules, ticks, earliest = self._rules, self._rules.ticks, self._earliest
+        text = _text(cue, rules.profile)
+        speech = Slot(ticks.nearest(cue.start_ms), ticks.nearest(cue.end_ms), rules.reading(text))
+        needed = max(rules.flash, rules.shortest, speech.reading)
+        # A guide's own out time has its hold in it already.
+        held = ticks.floor(cue.end_ms + rules.profile.out_ms) if cue.text else speech.end
+        start, due = max(speech.start, earliest), None
+        if next_ms is None:
+            end = max(start + needed, speech.end, min(held, ticks.floor(length_ms())))
+        else:
+            # A cue with too little room comes in a little early, and then keeps the next a little late.
+            due, first = ticks.nearest(next_ms), ticks.ceil(cue.start_ms) - rules.leeway
+            start = max(earliest, min(start, max(first, due - rules.gap - needed)))
+            last = max(due, ticks.floor(next_ms) + rules.leeway)
+            end = self._end_before(start, start + needed, speech.end, held, range(due, last + 1))
+        end = max(min(end, start + rules.longest), start + rules.flash)
+        earliest = end + rules.gap
+        if due is not None:  # coming in early must not spoil a gap that was left open
+            due, earliest = max(due, earliest), max(earliest, min(due, end + rules.open_gap))
+        self._earliest = earliest
+        late = (
+            start > max(speech.start, ticks.floor(cue.start_ms) + rules.leeway),
+            bool(cue.text) and speech.end - end > rules.gap,
+        )
+        broken = rules.broken(text, Slot(start, end, speech.reading), due)
+        broken += tuple(rule for rule, is_broken in zip(_OF_SPEECH, late, strict=True) if is_broken)
+        return replace(cue, start_ms=ticks.ms(start), end_ms=ticks.ms(end), broken_rules=broken)
 
     def _end_before(self, start: int, readable: int, spoken: int, held: int, next_starts: range) -> int:
         """Either a whole gap is left before the next cue or the gap is closed: anything between flickers."""

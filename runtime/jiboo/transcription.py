@@ -2,7 +2,6 @@
 
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing, contextmanager
-from copy import copy
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +15,7 @@ from jiboo.hearing import Hearing
 from jiboo.media import Media
 from jiboo.progress import Reporter
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue
+from jiboo.recognisers import quickest
 from jiboo.timing import cut_reach_ms, snapped
 from jiboo.toolkit import Toolkit
 
@@ -49,9 +49,7 @@ class Transcription:
             self.guide, self.passed_over = self._search.finish(
                 self.media, partial(self._fit, hearing), report
             )
-            if hearing.is_complete:
-                pipeline = copy(pipeline)
-                pipeline.detector = hearing  # type: ignore[assignment]
+            spans = hearing.spans if hearing.is_complete else None
             guide, rate, script = (
                 self.guide.cues if self.guide else (),
                 self.media.frame_rate,
@@ -59,7 +57,7 @@ class Transcription:
             )
             with closing(hearing.audio()) as audio:
                 heard = report.following("recognising", audio)
-                with closing(pipeline.cues(heard, guide, rate, script, self.notes.append)) as made:
+                with closing(pipeline.cues(heard, guide, rate, script, self.notes.append, spans)) as made:
                     for cue in made:
                         report("recognising", report.done_ms, cue)
                         yield cue
@@ -102,7 +100,7 @@ class Transcription:
         from jiboo.retiming import retime
 
         listen = partial(hearing.listen, partial(self._report.following, "fitting the guide"))
-        return retime(cues, name, listen, self._toolkit.models.pipeline.recogniser)
+        return retime(cues, name, listen, quickest(self._toolkit.models.pipeline.recogniser))
 
     def _cuts(self, cues: Sequence[Cue]) -> Iterator[int]:
         if not (self.media.has_picture and (reach_ms := cut_reach_ms(self._toolkit.models.profile))):
