@@ -57,19 +57,19 @@ class Batches(torch.utils.data.Dataset[TextBatch]):
     def __getitem__(self, number: int) -> TextBatch:
         rng, lines = np.random.default_rng([self._seed, number]), self._syllabus[number]
         augmented = rng.random(len(lines)) < self._augmentation
-        common = np.exp(rng.uniform(-0.3, 0.25))  # so that the rows stay of one length
+        common = np.exp(rng.uniform(-0.4, 0.3))  # so that the rows stay of one length
         paces = [
             (common * rng.uniform(0.92, 1.08) if changed or not line.clip else 1)
             for line, changed in zip(lines, augmented, strict=True)
         ]
         spoken = [self._speaker.speak(line, pace, rng) for line, pace in zip(lines, paces, strict=True)]
-        longest = max(len(each.position) for each in spoken) + int(rng.integers(4, 40))
+        longest = max(len(each.position) for each in spoken) + int(rng.integers(4, 60))
         frames = min(longest + -longest % FRAMES_PER_STEP, WINDOW_FRAMES)
         position, gain, voices = np.zeros((len(lines), frames)), np.zeros((len(lines), frames)), []
         background = np.zeros((len(lines), frames))
         texts = []
         for row, (line, said) in enumerate(zip(lines, spoken, strict=True)):
-            lead = int(rng.integers(min(frames - len(said.position), 60) + 1))
+            lead = int(rng.integers(min(frames - len(said.position), 90) + 1))
             position[row, lead : lead + len(said.position)] = said.position
             gain[row] = position[row] > 0
             voices.append(_voice(rng, 0.85 * augmented[row]))

@@ -12,7 +12,7 @@ from jiboo_trainer.sound_bank import Clip
 from jiboo_trainer.whisper.syllables import SYLLABLE, Phrase, Stock, Syllables
 
 COMMA = "，"
-SYLLABLE_FRAMES = 19  # of spliced speech, on average
+SYLLABLE_FRAMES = 21  # of spliced speech, on average
 PAUSE_FRAMES = 22
 _CLAUSE = regex.compile(r"[^\p{P}\p{S}]+")
 

@@ -11,6 +11,8 @@ from jiboo_trainer.whisper.accents import variants
 from jiboo_trainer.whisper.lines import PAUSE_FRAMES, SYLLABLE_FRAMES, Line
 from jiboo_trainer.whisper.syllables import Stock, Syllables
 
+_HESITATION = 0.04  # the chance of a pause before any syllable, which must not end the text
+
 
 class Spoken(NamedTuple):
     position: NDArray[np.float64]  # [frames] in the bank, whose first frame is silent
@@ -31,7 +33,7 @@ class Speaker:
         source, position, edges = int(rng.integers(self._stock.sources)), list[float](), []
         for clause in line.readings[int(rng.integers(len(line.readings)))]:
             if position:
-                position += [0.0] * int(PAUSE_FRAMES * pace * rng.uniform(0.4, 1.6))
+                position += [0.0] * int(PAUSE_FRAMES * pace * rng.uniform(0.3, 2))
             sounds = [self._accented(sound, rng) or sound for sound in clause]
             syllables = np.concatenate(self._stock.speak(sounds, source, rng))
             natural = syllables["end"] - syllables["start"]
@@ -39,6 +41,8 @@ class Speaker:
             lengths = SYLLABLE_FRAMES * pace * (natural / 25) ** 0.4 * rng.uniform(0.8, 1.15, len(natural))
             lengths[-1] *= rng.uniform(1, 1.5)
             for syllable, length in zip(syllables, lengths.astype(int).clip(min=8).tolist(), strict=True):
+                if rng.random() < _HESITATION and position:
+                    position += [0.0] * int(PAUSE_FRAMES * rng.uniform(0.3, 1.6))
                 edges.append((len(position), len(position) + length))
                 position += np.linspace(syllable["start"], syllable["end"], length, endpoint=False).tolist()
         return Spoken(np.array(position), np.array(edges, np.float64))
