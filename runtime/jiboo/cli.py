@@ -16,6 +16,7 @@ from jiboo import (
     bundle_command,
     check_command,
     doctor_command,
+    live_command,
     models_command,
     render_command,
     subtitle_command,
@@ -64,7 +65,12 @@ def _dispatch(argv: Sequence[str]) -> int:
 
 def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
     """By name, each command's module and the extras that it needs."""
-    own = {"subtitle": subtitle_command, "render": render_command, "check": check_command}
+    own = {
+        "subtitle": subtitle_command,
+        "live": live_command,
+        "render": render_command,
+        "check": check_command,
+    }
     own |= {"models": models_command, "bundle": bundle_command, "doctor": doctor_command}
     commands: dict[str, tuple[Any, list[str]]] = {name: (module, []) for name, module in own.items()}
     if chosen not in commands:

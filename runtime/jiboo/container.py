@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from fractions import Fraction
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import av
 import av.stream
@@ -25,17 +25,24 @@ _MOST_FRAMES_PER_S = 120
 _STEADY = 0.02  # a camera's clock wanders, and an odd frame is dropped
 
 
+def open_input(
+    source: str | IO[bytes], options: dict[str, str], timeouts_s: tuple[float, float] | None = None
+) -> InputContainer:
+    """`options` should limit the formats and protocols. The timeouts are for opening, and for each read."""
+    lenient: dict[str, Any] = {"metadata_errors": "replace"}  # titles in Big5 are common
+    if int(av.__version__.split(".")[0]) >= 19:
+        lenient = {}
+    return av.open(source, "r", container_options=options, timeout=timeouts_s, **lenient)
+
+
 @contextmanager
 def open_container(path: Path) -> Iterator[InputContainer]:
-    options: dict[str, Any] = {"container_options": {"format_whitelist": SELF_CONTAINED}}
-    if int(av.__version__.split(".")[0]) < 19:
-        options["metadata_errors"] = "replace"  # titles in Big5 are common
     try:
         if not path.stat().st_size:
             raise MediaError(f"{path}: is empty")
         try:
             # Without "file:", a name with a colon would be read as an address.
-            container = av.open(f"file:{path.absolute()}", "r", **options)
+            container = open_input(f"file:{path.absolute()}", {"format_whitelist": SELF_CONTAINED})
         except (ValueError, EOFError) as error:
             raise MediaError(f"{path}: is truncated, damaged, or not a video or audio file") from error
         with container:

@@ -16,6 +16,7 @@ from jiboo.recogniser import Character
 from jiboo.timecode import Timecode, frame_rate
 
 FORMAT_VERSION = 1
+GROWING, GROWN = b'\n  "live": {"ended": false', b'\n  "live": {"ended": true '  # one overwrites the other
 
 T = TypeVar("T")
 
@@ -100,7 +101,7 @@ class Document:
     @classmethod
     def open(cls, path: Path | str, *, with_cues: bool = True) -> Self:
         try:
-            fields = json.loads(Path(path).read_bytes())
+            fields = _load(Path(path).read_bytes())
             if _get(fields, "version", int) > FORMAT_VERSION:
                 raise OutputError(
                     f"{path}: is in format version {fields['version']}, from a newer release; upgrade Jiboo"
@@ -137,8 +138,8 @@ class Document:
             "settings": self.settings,
             "edited": self.edited,
             **self.added,
-            "cues": [_cue_fields(entry) for entry in self.entries],
-            **({"replaced": [_cue_fields(entry) for entry in self.replaced]} if self.replaced else {}),
+            "cues": [cue_fields(entry) for entry in self.entries],
+            **({"replaced": [cue_fields(entry) for entry in self.replaced]} if self.replaced else {}),
         }
         # An edited document is protected already, and a long one takes a while to sum.
         return _dump(
@@ -151,9 +152,40 @@ def with_outputs(document: bytes, outputs: dict[str, Any]) -> bytes:
     head, found, tail = document.rpartition(b'\n  "outputs": ')
     if found and tail.count(b"\n") == 2 and tail.endswith(b"}\n}\n"):  # as we laid it out
         return head + found + _bytes(_line(outputs)) + b"\n}\n"
-    fields = json.loads(document)
+    fields = _load(document)
     fields.pop("outputs", None)
     return _dump({**fields, "outputs": outputs})
+
+
+def opening(document: Document) -> bytes:
+    """The start of a stored document that grows: `cue_line` for each cue comes next, and then `ending`."""
+    head, cues, _ = document.to_bytes().partition(b'\n  "cues": [')
+    return head + cues
+
+
+def cue_line(entry: Entry, is_first: bool) -> bytes:
+    return _bytes(f"{'' if is_first else ','}\n    {_line(cue_fields(entry))}")
+
+
+def ending(outputs: dict[str, Any]) -> bytes:
+    """Without a checksum, so that what can never be recognised again is protected as an edit is."""
+    return _bytes(f'\n  ],\n  "checksum": null,\n  "outputs": {_line(outputs)}\n}}\n')
+
+
+def _load(stored: bytes) -> Any:
+    """A live session that was cut off as it wrote may have left half of its last cue, or of the ending."""
+    try:
+        return json.loads(stored)
+    except ValueError:
+        if GROWING not in stored:
+            raise
+    lines = stored.split(b"\n")
+    last = max(
+        at for at, line in enumerate(lines) if line.startswith((b'    {"id": ', b'  "cues": [')) or not at
+    )
+    whole = lines[last].rstrip(b",")
+    is_whole = whole.endswith((b"}]}", b'"cues": ['))
+    return json.loads(b"\n".join(lines[: last + is_whole]).rstrip(b",") + ending({}))
 
 
 def _checksum(fields: dict[str, Any]) -> str:
@@ -185,7 +217,7 @@ def _source_fields(source: Source) -> dict[str, Any]:
     return vars(source) | {"timecode": start and {"start": str(start), "rate": str(start.rate)}}
 
 
-def _cue_fields(entry: Entry) -> dict[str, Any]:
+def cue_fields(entry: Entry) -> dict[str, Any]:
     cue = entry.cue
     verbatim = {"verbatim_text": cue.verbatim_text, "verbatim_roman": cue.verbatim_roman}
     return {

@@ -1,6 +1,7 @@
 """Failures that a user can act on. Each message is one line that names the file and the cause."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -30,6 +31,18 @@ class RecognitionError(JibooError):
 
 class UsageError(JibooError):
     """What was asked for makes no sense, whatever the files hold."""
+
+
+@contextmanager
+def recognising(source: object) -> Iterator[None]:
+    """Whatever else goes wrong inside is a `RecognitionError` that names the source."""
+    try:
+        yield
+    except JibooError:
+        raise
+    except Exception as error:  # ONNX Runtime's errors share no narrower base
+        cause = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
+        raise RecognitionError(f"{source}: recognition failed ({cause})") from error
 
 
 def no_such(what: str, name: str, known: Collection[str]) -> str:

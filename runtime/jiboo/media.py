@@ -1,6 +1,6 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -32,6 +32,7 @@ from jiboo.timecode import Frames, Timecode
 _LENGTH_RECORDED = frozenset({"avi", "flac", "flv", "matroska", "mov", "mxf"})
 _SHORTFALL_S = 1
 _PIECE_S = 2
+_PROMPT_PIECE_S = 0.03
 _ASIDE = av.stream.Disposition.comment | av.stream.Disposition.visual_impaired
 
 
@@ -102,31 +103,13 @@ class Media:
             stream = container.streams.audio[feed.track - 1]
             if stream.codec_context is None:
                 raise MediaError(f"{self.path}: its audio is in a codec that Jiboo cannot decode")
-            picture = picture_stream(container)
-            if picture is None and len(container.streams.audio) > 1:  # all tracks then share one clock
-                origin_s: float | None = (container.start_time or 0) / av.time_base
-            else:
-                origin_s = None if picture is None else tick_seconds(picture.start_time, picture)
-            clock = None if origin_s is None else PictureClock(origin_s)
-            yield from place(_pieces(self._frames(container, stream, clock), feed.channel), clock)
+            clock = picture_clock(container)
+            yield from place(audio_pieces(self._frames(container, stream, clock), feed.channel), clock)
 
     def _frames(
         self, container: InputContainer, stream: av.AudioStream, clock: PictureClock | None
     ) -> Iterator[av.AudioFrame]:
-        decode = stream.codec_context.decode
-        sound = damaged = reached = 0
-        for packet in _packets(container, stream, clock):
-            reached = max(reached, _end(packet))
-            try:
-                frames = decode(packet)
-            except av.FFmpegError:
-                damaged += 1  # the timestamps that follow turn it into silence
-                continue
-            sound += bool(frames)
-            yield from frames
-        if damaged >= sound:
-            cause = "its audio is damaged or encrypted" if damaged else "its audio track is empty"
-            raise MediaError(f"{self.path}: {cause}")
+        reached = yield from decoded(audio_packets(container, stream, clock), stream, str(self.path))
         self._check_length(container, stream, tick_seconds(reached, stream) or 0)
 
     def _check_length(self, container: InputContainer, stream: av.AudioStream, reached_s: float) -> None:
@@ -142,7 +125,36 @@ class Media:
             raise MediaError(f"{self.path}: is truncated: it ends after {reached_s:.0f} of {stated_s:.0f} s")
 
 
-def _packets(
+def picture_clock(container: InputContainer) -> PictureClock | None:
+    picture = picture_stream(container)
+    if picture is None and len(container.streams.audio) > 1:  # all tracks then share one clock
+        return PictureClock((container.start_time or 0) / av.time_base)
+    origin_s = None if picture is None else tick_seconds(picture.start_time, picture)
+    return None if origin_s is None else PictureClock(origin_s)
+
+
+def decoded(
+    packets: Iterable["av.Packet[Any]"], stream: av.AudioStream, name: str
+) -> Generator[av.AudioFrame, None, int]:
+    """Returns the last timestamp that it reached."""
+    decode = stream.codec_context.decode
+    sound = damaged = reached = 0
+    for packet in packets:
+        reached = max(reached, _end(packet))
+        try:
+            frames = decode(packet)
+        except av.FFmpegError:
+            damaged += 1  # the timestamps that follow turn it into silence
+            continue
+        sound += bool(frames)
+        yield from frames
+    if damaged >= sound:
+        cause = "its audio is damaged or encrypted" if damaged else "its audio track is empty"
+        raise MediaError(f"{name}: {cause}")
+    return reached
+
+
+def audio_packets(
     container: InputContainer, audio: av.AudioStream, clock: PictureClock | None
 ) -> Iterator["av.Packet[Any]"]:
     """The audio's packets. The picture's are read only where its clock may start again, and never decoded."""
@@ -215,7 +227,9 @@ class _Converter(Resampler):
         return self._downmix(super().take(last)[:, self._kept])
 
 
-def _pieces(frames: Iterator[av.AudioFrame], channel: int | None) -> Iterator[Piece]:
+def audio_pieces(
+    frames: Iterator[av.AudioFrame], channel: int | None, *, promptly: bool = False
+) -> Iterator[Piece]:
     """Runs of frames whose timestamps follow on. This loop runs 170,000 times for an hour of AAC."""
     converter, form = None, None
     start_s = end_s = tick_s = 0.0
@@ -235,5 +249,8 @@ def _pieces(frames: Iterator[av.AudioFrame], channel: int | None) -> Iterator[Pi
         frame.pts = None  # the queue would reject the least jitter
         converter.queue.write(frame)
         end_s += frame.samples / rate
+        if promptly and end_s - start_s >= _PROMPT_PIECE_S:
+            yield Piece(start_s, converter.take(last=False))
+            start_s = end_s
     if converter is not None:
         yield Piece(start_s, converter.take(last=True))

@@ -1,14 +1,14 @@
 """One file from its media to its cues: choose the sound, find the guide, recognise, and snap to shots."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jiboo import dialogue, feeds
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Source
-from jiboo.errors import GuideError, JibooError, MediaError, RecognitionError
+from jiboo.errors import GuideError, MediaError, recognising
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import Found, GuideSearch
 from jiboo.hearing import Hearing
@@ -40,7 +40,10 @@ class Transcription:
     def cues(self) -> Generator[Cue, None, None]:
         """As they are made, and so not yet moved to shot changes."""
         pipeline, report = self._toolkit.models.pipeline, self._report
-        with self._failing(), closing(Hearing(self._decode, lambda: pipeline.detector)) as hearing:
+        with (
+            recognising(self.media.path),
+            closing(Hearing(self._decode, lambda: pipeline.detector)) as hearing,
+        ):
             if named := self._toolkit.settings.track:
                 self.media = self.media.using(named)
             else:
@@ -65,7 +68,7 @@ class Transcription:
     def document(self, source_path: str, settings: dict[str, Any]) -> Document:
         cues = list(self.cues())
         media, fingerprint = self.media, self._fingerprint
-        with self._failing():
+        with recognising(self.media.path):
             cuts_ms = tuple(self._cuts(cues))
         if cuts_ms:
             cues = snapped(cues, media.frame_rate, self._toolkit.models.profile, cuts_ms)
@@ -114,13 +117,3 @@ class Transcription:
                 yield cut_ms
         except MediaError as error:  # a damaged picture is no reason to throw the cues away
             self.notes.append(f"not all shot changes were found: {error}")
-
-    @contextmanager
-    def _failing(self) -> Iterator[None]:
-        try:
-            yield
-        except JibooError:
-            raise
-        except Exception as error:  # ONNX Runtime's errors share no narrower base
-            cause = " ".join(f"{type(error).__name__}: {error}".split()).removesuffix(":")
-            raise RecognitionError(f"{self.media.path}: recognition failed ({cause})") from error

@@ -17,12 +17,13 @@ if TYPE_CHECKING:
 FORMATS = {"srt": "srt", "vtt": "vtt", "ass": "ass", "imsc": "ttml", "txt": "txt", "csv": "csv"}
 DEFAULT_FORMATS = ("srt", "vtt")
 EDITABLE = ("srt", "vtt", "ass")  # those whose edits can be taken into the document
+APPENDABLE = ("srt", "vtt")  # their `render` takes the number of the first cue, and goes on from there
 
 
 def module(name: str) -> ModuleType:
     return import_module(f"{__name__}.{name}")
 
 
-def render(name: str, document: "Document", view: "View") -> bytes:
-    text: str = module(name).render(document, view)
+def render(name: str, document: "Document", view: "View", **how: int) -> bytes:
+    text: str = module(name).render(document, view, **how)
     return text.encode(errors="replace")

@@ -26,10 +26,10 @@ _PLACED = re.compile(r"\{[^{}]*?\\(an[4-9]|pos\([^)]*\))")
 _SETTING = re.compile(r"\b(?:line|vertical|region):\S+")
 
 
-def blocks(captions: Iterable["Caption"], decimal_mark: str, escape: Callable[[str], str]) -> str:
+def blocks(captions: Iterable["Caption"], decimal_mark: str, escape: Callable[[str], str], first: int) -> str:
     return "".join(
         f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{escape(caption.text)}\n\n"
-        for number, caption in enumerate(captions, 1)
+        for number, caption in enumerate(captions, first)
     )
 
 

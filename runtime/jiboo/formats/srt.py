@@ -20,8 +20,8 @@ _LIKE_MARKUP = re.compile(
 )
 
 
-def render(document: "Document", view: "View") -> str:
-    return blocks.blocks(view.captions(document), ",", lambda text: _LIKE_MARKUP.sub(_broken_up, text))
+def render(document: "Document", view: "View", first: int = 1) -> str:
+    return blocks.blocks(view.captions(document), ",", lambda text: _LIKE_MARKUP.sub(_broken_up, text), first)
 
 
 def _broken_up(match: re.Match[str]) -> str:

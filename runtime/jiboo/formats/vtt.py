@@ -20,8 +20,8 @@ _BLANK_LINE = re.compile(r"\n[ \t]*\n")
 _LIKE_OVERRIDE = re.compile(r"\{(?=\\|/?[biuBIU]\})|\\(?=[Nnh])")
 
 
-def render(document: "Document", view: "View") -> str:
-    return "WEBVTT\n\n" + blocks.blocks(view.captions(document), ".", _escaped)
+def render(document: "Document", view: "View", first: int = 1) -> str:
+    return "WEBVTT\n\n" * (first == 1) + blocks.blocks(view.captions(document), ".", _escaped, first)
 
 
 def _escaped(text: str) -> str:

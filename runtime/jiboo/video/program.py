@@ -38,16 +38,15 @@ class FFmpeg:
     path: Path
 
     @classmethod
-    def find(cls, libraries: Sequence[str] = ()) -> Self:
+    def find(cls, libraries: Sequence[str] = (), purpose: str = "") -> Self:
         """The one on PATH, or else imageio-ffmpeg's, if it was built with these libraries."""
         faults = []
         for path in _candidates():
-            if not (fault := _fault(path, tuple(libraries))):
+            if not (fault := _fault(path, tuple(libraries), purpose or "burn-in")):
                 return cls(path)
             faults.append(f"{path} {fault}")
-        raise VideoError(
-            f"{faults[0] if faults else 'writing video needs ffmpeg, and there is none'}; {_ADVICE}"
-        )
+        none = f"{purpose or 'writing video'} needs ffmpeg, and there is none"
+        raise VideoError(f"{faults[0] if faults else none}; {_ADVICE}")
 
     def run(
         self, arguments: Sequence[str], folder: Path, watch: Callable[[str, int], None] | None = None
@@ -90,7 +89,7 @@ def _candidates() -> Iterator[Path]:
 
 
 @cache
-def _fault(path: Path, libraries: tuple[str, ...]) -> str | None:
+def _fault(path: Path, libraries: tuple[str, ...], purpose: str) -> str | None:
     try:
         about = subprocess.run([path, "-version"], stdin=subprocess.DEVNULL, capture_output=True).stdout
     except OSError as error:
@@ -100,7 +99,7 @@ def _fault(path: Path, libraries: tuple[str, ...]) -> str | None:
     if tuple(map(int, version.groups())) < _OLDEST_LIBAVFORMAT:
         return "is too old"
     missing = [name for name in libraries if f"--enable-{name}".encode() not in about.split()]
-    return f"was built without {' and '.join(missing)}, which burn-in needs" if missing else None
+    return f"was built without {' and '.join(missing)}, which {purpose} needs" if missing else None
 
 
 def _failure(log: str, status: int) -> FFmpegError:
