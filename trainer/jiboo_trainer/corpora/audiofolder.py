@@ -45,7 +45,7 @@ def _cells(fields: object) -> Row:
     """Translations may be an object, by language."""
     if not isinstance(fields, dict):
         raise ValueError
-    cells = {}
+    cells: Row = {}
     for name, value in fields.items():
         if isinstance(value, dict) and name in ("translation", "translations"):
             cells |= _cells({f"translation_{language}": text for language, text in value.items()})

@@ -58,7 +58,8 @@ class Shelf:
 
     def read(self, named: Sequence[Path]) -> Findings:
         """Recordings and documents. A video and its own sound track, with one name, are one episode."""
-        seen, real = {}, {path: Path(os.path.realpath(path)) for path in named}
+        seen: dict[str, Path] = {}
+        real = {path: Path(os.path.realpath(path)) for path in named}
         for path in named:
             if path.name.endswith(JSON_SUFFIX):
                 continue

@@ -106,7 +106,8 @@ def _order(cues: Sequence[Line], named: Collection[str]) -> int:
         return 0
     upper, lower = (leaning(lines) for lines in zip(*pairs, strict=True))
     said_twice = likeness(pairs) >= 0.3 and 2 * len(pairs) > len(cues)
-    if upper * lower < 0 or said_twice or (HOKKIEN in named and MANDARIN in named and len(pairs) < _PLAINLY):
+    opposed = upper * lower < 0 and 2 * abs(upper - lower) >= len(pairs)
+    if opposed or said_twice or (HOKKIEN in named and MANDARIN in named and len(pairs) < _PLAINLY):
         return 1 if upper >= lower else -1
     return 0
 
