@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from jiboo import feeds, recognisers
+from jiboo import devices, feeds, recognisers, store
 from jiboo.errors import JibooError, UsageError, no_such
 from jiboo.profile import BUILT_IN
 from jiboo.rendering import Rendering
@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     glossary: StrPath | None
     model: StrPath | None
     model_writes: str | None
+    device: str | None
     profile: StrPath | None
     track: str | int | None
     formats: Sequence[str] | None
@@ -61,6 +62,7 @@ class Settings:
     glossary: StrPath = "none"
     model: StrPath = "starter"
     model_writes: str | None = None  # None for what a Whisper model was last said to write
+    device: str = "auto"
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
     rendering: Rendering = field(default_factory=Rendering)
@@ -81,6 +83,8 @@ class Settings:
             given["model_writes"] = recognisers.language(given["model_writes"])
         elif given.get("model", self.model) != self.model:
             given["model_writes"] = None  # that was said of another model
+        if "device" in given:
+            given["device"] = devices.spelled(given["device"])
         if "track" in given:
             given["track"] = feeds.parse(given["track"])
         shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
@@ -152,6 +156,8 @@ def _located(key: str, value: str, folder: Path) -> StrPath:
     if _REMOTE.match(value.strip()):
         raise ValueError(f"{key} names something on the network, which only the command line may do")
     path = folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's would raise)
+    if key == "model" and not store.holds_model(path) and (pack := store.installed(value)):
+        return pack
     if key == "out" or os.path.lexists(path):
         return path
     if key == "font" and not path.suffix:

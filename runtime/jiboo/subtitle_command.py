@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from jiboo import recognisers, rendering
+from jiboo import devices, recognisers, rendering
 from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
@@ -40,6 +40,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
     recognisers.add_arguments(heard)
+    devices.add_argument(heard)
     parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
     rendering.add_arguments(parser)
     videos = parser.add_argument_group("videos")
@@ -52,7 +53,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "A jiboo.toml in a video's folder, or above it, fills in the options that are not given."
 
 
-def _tune_process() -> None:
+def tune_process() -> None:
     # The pipeline gives each core a span of its own. These are read once, when NumPy is imported.
     for variable in _BLAS_THREADS:
         os.environ[variable] = "1"
@@ -62,7 +63,7 @@ def _tune_process() -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    _tune_process()
+    tune_process()
     from jiboo.jobs import Subtitler
     from jiboo.progress_bar import show_progress
     from jiboo.settings import Options
@@ -100,6 +101,8 @@ def _account(result: "Result") -> Iterator[str]:
         yield f"{result.source}: " + (f"{_cues(result.cues)}, {review}" if result.cues else "heard no speech")
         for path in result.project:
             yield f"  using  {path}"
+        if result.device_note:
+            yield f"  device {result.device_note}"
         if result.audio:
             yield f"  audio  {result.audio}"
         yield f"  guide  {result.guide_part or result.guide or 'none'}"

@@ -34,6 +34,8 @@ class Result:
     notes: tuple[str, ...] = ()
     project: tuple[Path, ...] = ()  # the jiboo.toml files that applied, nearest last
     # The rest are set only if the file was recognised in this run.
+    device: str = ""  # as --device would name it
+    device_note: str = ""  # which was used and why, in words, if there is a GPU
     track: str = ""  # as --track would name it
     audio: str = ""  # which was heard and why, in words, if there was a choice
     guide: Path | None = None  # the source itself, if the guide was in a track or the picture
@@ -109,6 +111,7 @@ class Task:
         media = Media.open(source)
         outputs.check()
         videos.check(source, self._job.folder / source.stem, self._settings)
+        device = self._toolkit.models.device
         from jiboo.transcription import Transcription  # with the models' libraries, which a skip does without
 
         report = Reporter(source, media.duration_ms, self._on_progress)
@@ -123,6 +126,8 @@ class Task:
             json=written[-1],
             written=tuple(written),
             kept=tuple(kept),
+            device=str(device),
+            device_note=device.note,
             track=feeds.spell(heard),
             audio=audio if len(media.tracks) > 1 or heard != media.feeds else "",
             passed_over=tuple(work.passed_over),

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jiboo import feeds
+from jiboo import devices, feeds
 from jiboo.document import Origin
 from jiboo.pack import Pack
 from jiboo.profile import Profile
@@ -25,12 +25,18 @@ class Models:
     pack: Pack
     profile: Profile
     glossary: "Glossary | None"
+    device_name: str = "auto"
+
+    @cached_property
+    def device(self) -> devices.Device:
+        """Chosen when a file first needs it, so that a run with nothing to recognise tries no GPU."""
+        return devices.choose(self.device_name, self.pack)
 
     @cached_property
     def pipeline(self) -> "Pipeline":
         from jiboo.pipeline import Pipeline
 
-        return Pipeline(self.pack, self.profile, self.glossary)
+        return Pipeline(self.pack, self.profile, self.glossary, self.device)
 
 
 @dataclass(frozen=True)
@@ -68,7 +74,8 @@ class Toolkits:
 
     def open(self, settings: Settings) -> Toolkit:
         if not (self._last and self._fresh and self._last.settings == settings):
-            models = Models(self._pack(settings), Profile.read(_name(settings.profile)), _glossary(settings))
+            pack, profile = self._pack(settings), Profile.read(_name(settings.profile))
+            models = Models(pack, profile, _glossary(settings), settings.device)
             if self._last and self._last.models == models:
                 models = self._last.models
             self._last, self._fresh = Toolkit(settings, models, _script(settings)), True
