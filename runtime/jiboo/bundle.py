@@ -62,15 +62,17 @@ def make_bundle(
 def _take_models(models: Sequence[str], files: Files) -> list[dict[str, str]]:
     listed: dict[str, dict[str, str]] = {}
     for model in dict.fromkeys(models):
-        pack = recognisers.open_model(model)
+        try:
+            pack = recognisers.open_model(model)
+        except PackError as error:
+            if "--model-writes" in str(error):
+                error.add_note("give that to `jiboo models add` or `download` first, and bundle it by name")
+            raise
         if isinstance(pack, Borrowed):
             name = pack.name if "/" in pack.name else f"local/{pack.name}"
             entry = {"name": name, "folder": f"whisper/{name}", "writes": inventory.spoken(pack.language)}
-            source, names, is_fit = (
-                pack.whisper,
-                inventory.whisper_files(pack.whisper),
-                sources.HUB_NAME.fullmatch(name),
-            )
+            source, names = pack.whisper, inventory.whisper_files(pack.whisper)
+            is_fit = bool(sources.HUB_NAME.fullmatch(name))
         elif pack.sha256 == Pack.listed(STARTER).sha256:
             continue  # it is in the wheel
         else:

@@ -87,7 +87,7 @@ def _refuse_downgrade(response: requests.Response, **_: Any) -> None:
 
 def _blocks(session: requests.Session, address: str, called: str) -> Iterator[bytes]:
     """A connection that breaks is taken up where it stopped. The checksums show if that went wrong."""
-    done, pauses = 0, iter(())  # a host that never answered is not waited for
+    done, pauses = 0, iter(PAUSES_S[:0])  # a host that never answered is not waited for
     while True:
         try:
             asked = {"Range": f"bytes={done}-"} if done else {}

@@ -100,7 +100,7 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _download(args: argparse.Namespace) -> int:
-    from jiboo import downloads, recognisers
+    from jiboo import downloads, pack_sources, recognisers
     from jiboo.whisper import sources
 
     if args.model_writes:
@@ -108,7 +108,12 @@ def _download(args: argparse.Namespace) -> int:
             raise UsageError("with --model-writes, give a Whisper model's hub name and no other option")
         return _installed(recognisers.open_model(args.source, recognisers.language(args.model_writes)).name)
     with _copying() as copier, downloads.online(args.source, copier) as source:
-        return _install(source, copier, args)
+        try:
+            return _install(source, copier, args)
+        except pack_sources.AbsentError as error:
+            if sources.HUB_NAME.fullmatch(args.source):
+                error.add_note("if it is a Whisper model and no pack, say what it writes with --model-writes")
+            raise
 
 
 def _install(source: "Source", copier: "Copier", args: argparse.Namespace) -> int:

@@ -120,13 +120,15 @@ class Pack:
             pack = cls(folder, manifest["name"], manifest["language"], components)
             if not (isinstance(pack.name, str) and isinstance(pack.language, str)):
                 raise TypeError("its name and language must be text")
-            if any(pack.checksums | each.checksums != pack.checksums for each in components.values()):
+            pack.manifest().encode()  # JSON can spell characters that UTF-8 cannot
+            checksums = pack.checksums
+            if not all(each.checksums.items() <= checksums.items() for each in components.values()):
                 raise ValueError("it gives one file two checksums")
         except KeyError as error:
             raise PackError(f"{called}: {MANIFEST} is damaged (it has no {error})") from error
         except (ValueError, TypeError, AttributeError, RecursionError) as error:
             raise PackError(f"{called}: {MANIFEST} is damaged ({error})") from error
-        for file in pack.checksums:
+        for file in checksums:
             if not stays_inside(file):
                 raise PackError(f"{called}: {file} lies outside the pack, or is no name for a file")
         return pack
