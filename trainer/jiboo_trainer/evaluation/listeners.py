@@ -37,8 +37,8 @@ def listener(recogniser: Recogniser, pack: Pack, bare: bool = False) -> Listener
         whole = Span(0, clip)
         spans = [whole] if len(clip) <= WINDOW_MS * SAMPLES_PER_MS else list(detector.spans([clip]))
         if bare and isinstance(recogniser, WhisperRecogniser):
-            legible = text.mandarin if is_mandarin else text.hokkien
-            return Heard("".join(legible(recogniser.writer.write(s.samples, guide).text) for s in spans))
+            written = "".join(recogniser.writer.write(span.samples, guide).text for span in spans)
+            return Heard(text.mandarin(written) if is_mandarin else written)  # which may be Simplified
         hypotheses = recogniser.recognise(spans, [as_guide(whole, guide)] * len(spans))
         words = [word for hypothesis in hypotheses for word in hypothesis.words]
         if is_mandarin:
