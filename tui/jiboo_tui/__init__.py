@@ -1,1 +1,1 @@
-"""The source root reserved for the terminal application."""
+"""The terminal application. It stands on the runtime's API, and has no pipeline logic of its own."""
