@@ -18,9 +18,9 @@ def threads() -> tuple[int, int]:
 
 
 @contextmanager
-def loading(folder: Path) -> Iterator[None]:
+def loading(folder: Path, what: str = "Whisper model") -> Iterator[None]:
     try:
         yield
     except Exception as error:  # the tokenizer's errors have no narrower class
         cause = " ".join(str(error).split())
-        raise PackError(f"{folder}: its Whisper model cannot be loaded ({cause})") from error
+        raise PackError(f"{folder}: its {what} cannot be loaded ({cause})") from error
