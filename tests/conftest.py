@@ -326,3 +326,22 @@ def tiny_encoder(tmp_path_factory):
         return str(folder)
 
     return make
+
+
+@pytest.fixture(scope="session")
+def tiny_whisper(tmp_path_factory):
+    """The folder of a random Whisper of two layers each way, 32 wide, whose tokens are bytes."""
+    import torch
+    from transformers import PreTrainedTokenizerFast, WhisperConfig, WhisperForConditionalGeneration
+
+    from jiboo_trainer.whisper.vocabulary import character_tokenizer
+
+    folder, tokenizer = tmp_path_factory.mktemp("whisper"), character_tokenizer([])
+    PreTrainedTokenizerFast(tokenizer_object=tokenizer).save_pretrained(folder)
+    each = {"layers": 2, "attention_heads": 2, "ffn_dim": 64}
+    sizes = {f"{half}_{size}": each[size] for half in ("encoder", "decoder") for size in each}
+    ids = {f"{role}_token_id": 256 for role in ("pad", "bos", "eos", "decoder_start")}
+    config = WhisperConfig(vocab_size=tokenizer.get_vocab_size(), d_model=32, init_std=0.1, **sizes, **ids)
+    torch.manual_seed(0)
+    WhisperForConditionalGeneration(config).save_pretrained(folder)
+    return str(folder)

@@ -9,14 +9,13 @@ from torch.nn import functional
 from jiboo import features
 from jiboo.features import BINS, FRAME_MS, WINDOW
 from jiboo.recogniser import SAMPLE_RATE
-from jiboo_trainer.splicing import Batch
+from jiboo_trainer.scenes import Scene
 
 _ECHO_FRAMES = 64
 _ENVELOPE_QUEFRENCY = SAMPLE_RATE // 550  # shorter than any pitch period
 
 
 class Augmenter(torch.nn.Module):
-    samples: Tensor
     smoothing: Tensor
     hertz: Tensor
 
@@ -25,16 +24,16 @@ class Augmenter(torch.nn.Module):
         lag = torch.arange(WINDOW)
         lifter = torch.minimum(lag, WINDOW - lag) < _ENVELOPE_QUEFRENCY
         smoothing = torch.fft.rfft(torch.fft.irfft(torch.eye(BINS)) * lifter).real.contiguous()
-        self.register_buffer("samples", samples, persistent=False)
+        self._samples = samples  # not a buffer, since a large corpus would fill a GPU
         self.register_buffer("smoothing", smoothing, persistent=False)
         self.register_buffer("hertz", torch.linspace(0, SAMPLE_RATE / 2, BINS), persistent=False)
 
-    def forward(self, batch: Batch) -> tuple[Tensor, Tensor]:
+    def forward(self, scene: Scene) -> tuple[Tensor, Tensor]:
         """The speech in its new voice: clean, and as a poor recording would have it."""
-        clean = self._voice(self._spectra(batch.position) * batch.gain[..., None], batch)
-        level = _power(clean).sum(1, keepdim=True) / batch.speech.sum(1)[:, None, None].clamp(min=1)
+        clean = self._voice(self._spectra(scene.position) * scene.gain[..., None], scene)
+        level = _power(clean).sum(1, keepdim=True) / scene.speech.sum(1)[:, None, None].clamp(min=1)
         level = torch.where(level > 0, level, 1)
-        background = _warp(self._spectra(batch.background).abs(), _uniform(clean, -0.3, 0.3).exp())
+        background = _warp(self._spectra(scene.background).abs(), _uniform(clean, -0.3, 0.3).exp())
         hiss = (self.hertz + 50) ** _uniform(clean, -1.2, 0.2) * _curve(clean, 8, axis=2)
         babble = clean.roll(1, 0).flip(1) + clean.roll(2, 0).flip(1) + clean.roll(3, 0).flip(1)
         heard = self._room(clean)
@@ -46,18 +45,19 @@ class Augmenter(torch.nn.Module):
             wanted = level * 10 ** (-_uniform(clean, loudest_db, softest_db) / 10) * _some(clean, chance)
             heard = heard + noise * (wanted / (_power(noise).mean(1, keepdim=True) + 1e-9)).sqrt()
         # Silence alone has no level for its features to be measured against.
-        return torch.where(batch.gain.any(1)[:, None, None], clean, heard), self._channel(heard)
+        return torch.where(scene.gain.any(1)[:, None, None], clean, heard), self._channel(heard)
 
     def _spectra(self, position: Tensor) -> Tensor:
-        return features.spectrum(self.samples.unfold(0, WINDOW, 1)[position].float(), torch)
+        windows = self._samples.unfold(0, WINDOW, 1)[position.cpu()]
+        return features.spectrum(windows.to(position.device).float(), torch)
 
-    def _voice(self, spectra: Tensor, batch: Batch) -> Tensor:
+    def _voice(self, spectra: Tensor, scene: Scene) -> Tensor:
         """Move the harmonics and their envelope apart from each other, as pitch and vocal tracts differ."""
         magnitude = spectra.abs()
         envelope = ((magnitude + 1e-4 * magnitude.amax(2, keepdim=True) + 1e-9).log() @ self.smoothing).exp()
-        changed = (batch.pitch != 1)[..., None]
-        pitch = batch.pitch[..., None] * _curve(spectra, 0.4, axis=1, points=2 + spectra.shape[1] // 60)
-        voiced = _warp(magnitude / envelope, pitch) * _warp(envelope, batch.formants[..., None])
+        changed = (scene.pitch != 1)[..., None]
+        pitch = scene.pitch[..., None] * _curve(spectra, 0.4, axis=1, points=2 + spectra.shape[1] // 60)
+        voiced = _warp(magnitude / envelope, pitch) * _warp(envelope, scene.formants[..., None])
         return torch.where(changed, voiced, magnitude) * _phases(spectra)
 
     def _room(self, spectra: Tensor) -> Tensor:

@@ -74,9 +74,9 @@ class CtcObjective(nn.Module):
 
     def forward(self, batch: Batch) -> dict[str, Tensor]:
         """Named losses, each per step, whose sum is minimised. A teacher hears the speech without noise."""
-        in_float32 = partial(torch.autocast, batch.gain.device.type, enabled=False)
+        in_float32 = partial(torch.autocast, batch.units.device.type, enabled=False)
         with in_float32():
-            clean, heard = self.augmenter(batch)
+            clean, heard = self.augmenter(batch.scene)
             inputs = _inputs(heard, self.model.bands, mask)
         outputs = self.model(inputs)
         losses = {}
@@ -88,7 +88,9 @@ class CtcObjective(nn.Module):
         known = batch.labels >= 0
         with in_float32():
             labelled = ctc_loss(outputs, batch.units, batch.tones, batch.labels.clamp(min=0))
-        speech = functional.binary_cross_entropy_with_logits(outputs.speech, batch.speech, reduction="none")
+        speech = functional.binary_cross_entropy_with_logits(
+            outputs.speech, batch.scene.speech, reduction="none"
+        )
         return {
             "labels": (labelled * known).mean() / outputs.units.shape[1],
             "speech": 0.3 * (speech.mean(1) * known).mean(),

@@ -12,8 +12,9 @@ import numpy as np
 import torch
 from numpy.random import Generator
 
-from jiboo.features import FRAME_MS, HOP, WINDOW
+from jiboo.features import FRAME_MS
 from jiboo.hokkien import INITIALS, TONES, Sound
+from jiboo_trainer.scenes import Row, Scene
 from jiboo_trainer.sound_bank import Clip, SoundBank
 
 _ROW_FRAMES = (160, 240, 320, 320, 480, 480, 640, 960, 1440)  # few lengths, so GPU kernels are reused
@@ -32,14 +33,7 @@ class SpeechSet:
 
 
 class Batch(NamedTuple):
-    """Up to `speech`, each is [rows, frames]."""
-
-    position: torch.Tensor  # in the bank, of the frame's window
-    gain: torch.Tensor
-    pitch: torch.Tensor
-    formants: torch.Tensor
-    background: torch.Tensor  # a position, too
-    speech: torch.Tensor
+    scene: Scene
     units: torch.Tensor  # [rows, labels]
     tones: torch.Tensor  # [rows, labels, TONES] which tones each may have; any, for an initial
     labels: torch.Tensor  # [rows] how many; -1 for a row that has unknown speech
@@ -55,10 +49,9 @@ def fits(clip: Clip, frames: int) -> bool:
     return max((clip.end - clip.start) / _FASTEST, _SYLLABLE_FRAMES * len(clip.sounds or ())) <= frames
 
 
-class _Row:
+class _Row(Row):
     def __init__(self, frames: int) -> None:
-        self.position = np.zeros(frames)  # in frames of the bank
-        self.gain, self.pitch, self.formants = np.zeros(frames), np.ones(frames), np.ones(frames)
+        super().__init__(frames)
         self.sounds: list[Sound] = []
         self.known = True
 
@@ -74,15 +67,13 @@ class Splicer(torch.utils.data.Dataset[Batch]):
     ) -> None:
         self._speech, self._clock, self._sets, self._seed = bank.speech, bank.hurried_clock, sets, seed
         self._shares = np.array([each.share for each in sets]) / sum(each.share for each in sets)
-        self._backgrounds = backgrounds or [Clip(0, 1)]  # the bank starts with silence
+        self._backgrounds = backgrounds
         self._frames, self._lengths = seconds * 1000 / FRAME_MS, row_lengths(seconds)
 
     def __getitem__(self, number: int) -> Batch:
         rng = np.random.default_rng([self._seed, number])
         frames = int(rng.choice(self._lengths))
         rows = [self._row(rng, frames) for _ in range(max(round(self._frames / frames), 1))]
-        position, gain = np.stack([row.position for row in rows]), np.stack([row.gain for row in rows])
-        background = np.stack([self._background(rng, frames) for _ in rows])
         units = np.zeros((len(rows), 2 * max(1, *(len(row.sounds) for row in rows))), np.int64)
         tones = np.ones((*units.shape, TONES), np.float32)
         tones[:, 1::2] = 0
@@ -92,12 +83,7 @@ class Splicer(torch.utils.data.Dataset[Batch]):
                 for tone in sound.tones:
                     tones[index, 2 * at + 1, tone] = 1
         return Batch(
-            _window_starts(position),
-            torch.tensor(gain, dtype=torch.float32),
-            torch.tensor(np.stack([row.pitch for row in rows]), dtype=torch.float32),
-            torch.tensor(np.stack([row.formants for row in rows]), dtype=torch.float32),
-            _window_starts(background),
-            torch.tensor(self._speech[position.astype(np.int64)] & (gain > 0), dtype=torch.float32),
+            Scene.of(rows, self._speech, self._backgrounds, rng),
             torch.from_numpy(units),
             torch.from_numpy(tones),
             torch.tensor([2 * len(row.sounds) if row.known else -1 for row in rows]),
@@ -113,7 +99,7 @@ class Splicer(torch.utils.data.Dataset[Batch]):
                 speech = self._sets[rng.choice(len(self._sets), p=self._shares)]
                 tempo = np.exp(rng.uniform(*np.log((1.1, 2.9) if speech.words else (0.85, _FASTEST))))
                 tempo **= 0.3 if speech.foreign else 1  # which is at its natural speed already
-                row.pitch[at:], row.formants[at:] = _voice(rng, 0.5 if speech.foreign else 0.85)
+                row.change_voice(at, rng, 0.5 if speech.foreign else 0.85)
                 gain = 10 ** rng.uniform(-0.4, 0.2)
             begun = at
             for _ in range(rng.integers(1, 8) if speech.words else 1):
@@ -156,21 +142,3 @@ class Splicer(torch.utils.data.Dataset[Batch]):
         row.sounds += clip.sounds or ()
         row.known &= clip.sounds is not None
         return at + length
-
-    def _background(self, rng: Generator, frames: int) -> np.ndarray:
-        clip = self._backgrounds[int(rng.integers(len(self._backgrounds)))]
-        length = clip.end - clip.start
-        played = rng.uniform(0, length) + np.arange(frames) * rng.uniform(0.7, 1.4)
-        return np.asarray(clip.start + played % length)
-
-
-def _voice(rng: Generator, changed: float) -> tuple[float, float]:
-    """Factors for the pitch and the formants, which in real voices rise together, loosely."""
-    if rng.random() > changed:
-        return 1.0, 1.0
-    size = rng.uniform(-1, 0.8)
-    return np.exp(0.45 * size + rng.normal(0, 0.12)), np.exp(0.14 * size + rng.normal(0, 0.045))
-
-
-def _window_starts(frames: np.ndarray) -> torch.Tensor:
-    return torch.tensor((frames * HOP - WINDOW // 2).clip(min=0), dtype=torch.int64)

@@ -79,7 +79,9 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
         _CURRICULUM * stage.steps * materials.batches_per_step,
         seed,
     )
-    speaker = Speaker(sets.stock, stage.perturbation)
+    speaker = Speaker(
+        sets.stock, materials.bank.speech, materials.backgrounds, stage.augmentation, stage.perturbation
+    )
     augmenter = Augmenter(torch.from_numpy(materials.bank.samples))
     objective = Objective(
         model, augmenter, _weights(stage), teacher and teacher.to(materials.accelerator.device)
@@ -87,7 +89,7 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
     return Lesson(
         objective=objective,
         pretrained=set(model.parameters()) - set(new),
-        batches=Batches(syllabus, speaker, model, materials.backgrounds, stage.augmentation, guiding, seed),
+        batches=Batches(syllabus, speaker, model, guiding, seed),
         evaluate=evaluate,
         save=save,
         scalars=lambda: _gates(model),

@@ -41,7 +41,7 @@ class Objective(nn.Module):
         """Named losses, whose sum is minimised. The guides are for whichever of the two models has PGCA."""
         model, weights, learnt = self.model, self._weights, batch.targets != IGNORED
         with torch.autocast(batch.tokens.device.type, enabled=False):
-            clean, noisy = self.augmenter(batch.audio)
+            clean, noisy = self.augmenter(batch.scene)
             heard = torch.where(batch.augmented[:, None, None], noisy, clean.abs())
             mel = _mel(model, heard)
             mel = torch.where(batch.augmented[:, None, None], mask(mel), mel)
@@ -53,7 +53,7 @@ class Objective(nn.Module):
             "text": functional.cross_entropy(logits, batch.targets[learnt], label_smoothing=weights.smoothing)
         }
         if weights.alignment:
-            losses["alignment"] = weights.alignment * _misalignment(decoded, batch.moments, mel.shape[1])
+            losses["alignment"] = weights.alignment * misalignment(decoded, batch.moments, mel.shape[1])
         if weights.gate_penalty:
             gates = torch.stack([block.gates() for block in model.blocks])
             losses["gates"] = weights.gate_penalty * gates.square().sum()
@@ -90,7 +90,7 @@ def _mel(model: Transcriber, amplitudes: Tensor) -> Tensor:
     return features.log_mel(amplitudes, model.bands, torch)
 
 
-def _misalignment(decoded: Decoded, moments: Tensor, frames: int) -> Tensor:
+def misalignment(decoded: Decoded, moments: Tensor, frames: int) -> Tensor:
     """How little the later layers attend to each target's own syllable."""
     weights = torch.stack(decoded.audio_weights[len(decoded.audio_weights) // 2 :]).float().mean((0, 2))
     times = torch.linspace(0, frames, weights.shape[2] + 1, device=weights.device)
