@@ -49,9 +49,8 @@ def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]
     files = saved(Reader(embeddings.model), f"{READER}/bert.onnx")
     embeddings.tokenizer.save(str(pack / READER_TOKENIZER), pretty=False)
     size = {"weights": embeddings.model.num_parameters()}
-    components[READER] = Component.of(
-        pack, files[0], "bert-onnx", licences.of_model(model.guides.bert), size, [*files, READER_TOKENIZER], precision
-    )
+    licence, files = licences.of_model(model.guides.bert), [*files, READER_TOKENIZER]
+    components[READER] = Component.of(pack, files[0], "bert-onnx", licence, size, files, precision)
     files = [*saved(Encoder(model), ENCODER), *saved(Decoder(model), DECODER), TOKENIZER]
     model.tokenizer.save(str(pack / TOKENIZER), pretty=False)
     recogniser = Component.of(pack, DECODER, PGCA, "", asdict(settings(model)), files, precision)

@@ -8,7 +8,8 @@ from typing import Any
 from ctranslate2.converters.transformers import M2M100Loader
 
 from jiboo.pack import Component
-from jiboo.pgca.translator import KIND, ROLE, SENTENCEPIECE, TOKENIZER
+from jiboo.pgca.translator import KIND, ROLE, SENTENCEPIECE
+from jiboo.whisper.engine import TOKENIZER, WEIGHTS
 from jiboo.whisper.recogniser import MANDARIN
 from jiboo_trainer.guides.translators import Translator
 
@@ -44,7 +45,7 @@ def write(translator: Translator, languages: Sequence[str], pack: Path, licence:
         "tokens": list(map(translator.token, languages)),
     }
     files = [f"{ROLE}/{path.name}" for path in folder.iterdir()]
-    return Component.of(pack, f"{ROLE}/model.bin", KIND, licence, settings, files)
+    return Component.of(pack, f"{ROLE}/{WEIGHTS}", KIND, licence, settings, files)
 
 
 def _as_m2m100(seamless: Any) -> SimpleNamespace:

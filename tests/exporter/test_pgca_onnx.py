@@ -1,3 +1,4 @@
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from itertools import product
@@ -17,6 +18,8 @@ from jiboo.errors import PackError
 from jiboo.pack import MANIFEST, Pack
 from jiboo.pgca.networks import Networks, Settings
 from jiboo.pgca.writer import PgcaWriter, Steps
+from jiboo.recogniser import GuideCue, Span
+from jiboo.recognisers import open_recogniser
 from jiboo_exporter import pgca_onnx
 from jiboo_trainer.guides.embeddings import Embeddings
 from jiboo_trainer.whisper.model import END, Transcriber
@@ -176,6 +179,19 @@ def test_an_explanation_is_the_checkpoints_attention_weighted_by_its_gates(publi
     expected = torch.cat([mean[:, 1:4], mean[:, 4:6].sum(1, keepdim=True)], 1)
     np.testing.assert_allclose(told.weights["zh"], expected, atol=2e-3)
     assert not published.writer.explain(SOUND, "").weights
+
+
+def test_a_pack_subtitles_and_explains_real_speech(published, sentences, tmp_path):
+    starter, (samples, [row, *_]) = Pack.open(), sentences
+    for folder in (starter.folder, published.pack.folder):
+        shutil.copytree(folder, tmp_path, dirs_exist_ok=True)
+    components = starter.components | {"aligner": starter.component("recogniser")} | published.pack.components
+    recogniser = open_recogniser(Pack(tmp_path, "test", "nan", components))
+    span = Span(1000, samples[16_000 : 16 * row["end_ms"] + 8000])
+    guide = [GuideCue(row["start_ms"], row["end_ms"], "想睡"), GuideCue(90_000, 91_000, "你好")]
+    for hypothesis in recogniser.recognise([span, span], [guide, []]):
+        assert span.start_ms <= hypothesis.words[0].start_ms < hypothesis.words[-1].end_ms <= span.end_ms
+    assert recogniser.explain(span, guide).tokens["zh"] == ["想", "睡"]
 
 
 def test_a_pack_lists_all_its_files_and_holds_no_code_or_paths(published):

@@ -1,7 +1,7 @@
 """Which of the guide's words each written character drew on."""
 
 from collections.abc import Sequence
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -36,9 +36,10 @@ def characters(tokenizer: Tokenizer, tokens: Sequence[int]) -> tuple[list[str], 
 
 def words(text: str, encoding: Encoding) -> tuple[list[str], Floats]:
     """As the text has them, even where BERT knows no such word, and the [tokens, words] that join them."""
-    spans = [encoding.word_to_chars(word) for word, _ in groupby(encoding.word_ids) if word is not None]
-    within = [[word == number for number in range(len(spans))] for word in encoding.word_ids]
-    return [text[start:end] for start, end in spans], np.array(within, np.float32)
+    owners = encoding.word_ids
+    spans = {word: span for word in owners if word is not None and (span := encoding.word_to_chars(word))}
+    within = [[owner == word for word in spans] for owner in owners]
+    return [text[start:end] for start, end in spans.values()], np.array(within, np.float32)
 
 
 def gated(attention: Floats, gates: Sequence[float]) -> Floats:

@@ -1,15 +1,17 @@
 """A pack's translator, which gives the Mandarin guide in the model's other languages."""
 
 from collections.abc import Callable
+from pathlib import Path
+
+from tokenizers import Tokenizer
 
 from jiboo.pack import Pack
 from jiboo.pgca import subwords
-from jiboo.workers import MOST_WORKERS, usable_cores
+from jiboo.whisper import engine
 
 KIND = "translator-ct2"
 ROLE = "guide_translator"
-SENTENCEPIECE = "sentencepiece.model"  # M2M100's; the others have a TOKENIZER
-TOKENIZER = "tokenizer.json"
+SENTENCEPIECE = "sentencepiece.model"  # M2M100's; the others have a tokenizer.json
 
 
 class GuideTranslator:
@@ -17,23 +19,14 @@ class GuideTranslator:
         import ctranslate2
 
         component, folder = pack.component(ROLE), pack.path(ROLE).parent
-        self._mandarin: str = component.settings["mandarin_token"]
-        self._tokens = dict(zip(component.settings["languages"], component.settings["tokens"], strict=True))
-        # On the processor: a GPU that works for ONNX Runtime may lack a library that CTranslate2 needs.
-        threads = min(usable_cores(), MOST_WORKERS)
-        self._model = ctranslate2.Translator(str(folder), inter_threads=threads, intra_threads=1)
-        self._split: Callable[[str], list[str]]
-        if f"{folder.name}/{SENTENCEPIECE}" in component.files:
-            from sentencepiece import SentencePieceProcessor
-
-            self._split = SentencePieceProcessor(
-                model_proto=(folder / SENTENCEPIECE).read_bytes(), out_type=str
-            ).encode
-        else:
-            from tokenizers import Tokenizer
-
-            tokenizer = Tokenizer.from_buffer((folder / TOKENIZER).read_bytes())
-            self._split = lambda text: tokenizer.encode(text, add_special_tokens=False).tokens
+        workers, cores = engine.threads()
+        with engine.loading(pack.folder, "guide translator"):
+            settings = component.settings
+            self._mandarin: str = settings["mandarin_token"]
+            self._tokens = dict(zip(settings["languages"], settings["tokens"], strict=True))
+            self._split = _splitter(folder, f"{folder.name}/{SENTENCEPIECE}" in component.files)
+            # On the processor: a GPU that works for ONNX Runtime may lack a library that CTranslate2 needs.
+            self._model = ctranslate2.Translator(str(folder), inter_threads=workers, intra_threads=cores)
 
     def translate(self, mandarin: str) -> dict[str, str]:
         """By language."""
@@ -48,3 +41,13 @@ class GuideTranslator:
             language: subwords.joined(result.hypotheses[0])
             for language, result in zip(self._tokens, results, strict=True)
         }
+
+
+def _splitter(folder: Path, is_sentencepiece: bool) -> Callable[[str], list[str]]:
+    if is_sentencepiece:
+        from sentencepiece import SentencePieceProcessor
+
+        processor = SentencePieceProcessor(model_proto=(folder / SENTENCEPIECE).read_bytes())
+        return lambda text: list(processor.encode(text, out_type=str))
+    tokenizer = Tokenizer.from_buffer((folder / engine.TOKENIZER).read_bytes())
+    return lambda text: list(tokenizer.encode(text, add_special_tokens=False).tokens)

@@ -12,6 +12,7 @@ from jiboo.pgca.explanation import FEED_FORWARD, Explanation
 from jiboo.pgca.networks import FRAMES, READER_TOKENIZER, TOKENIZER, Arrays, Networks, Settings
 from jiboo.pgca.search import Found, Ints, most_tokens, search
 from jiboo.recogniser import Floats
+from jiboo.whisper import engine
 from jiboo.whisper.recogniser import MANDARIN
 from jiboo.whisper.writer import Writing
 
@@ -24,9 +25,9 @@ class PgcaWriter:
     def __init__(self, pack: Pack, networks: Networks) -> None:
         self._settings, self._networks = Settings.of(pack), networks
         self.longest_ms, self.padded = self._settings.longest_ms, self._settings.padded
-        self._tokenizer, self._guide_tokenizer = (
-            Tokenizer.from_buffer((pack.folder / file).read_bytes()) for file in (TOKENIZER, READER_TOKENIZER)
-        )
+        with engine.loading(pack.folder, "tokenizer"):
+            self._tokenizer = Tokenizer.from_buffer((pack.folder / TOKENIZER).read_bytes())
+            self._guide_tokenizer = Tokenizer.from_buffer((pack.folder / READER_TOKENIZER).read_bytes())
         self._banned = np.array(
             list(self._tokenizer.get_added_tokens_decoder().keys() - {self._settings.end})
         )

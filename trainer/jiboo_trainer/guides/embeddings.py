@@ -56,7 +56,7 @@ class Embeddings:
             model = BertModel.from_pretrained(
                 self._bert, config=self._config, add_pooling_layer=False, dtype=torch.float32
             )
-        model.to(self._device).requires_grad_(False)  # type: ignore[arg-type]
+        model.to(self._device).requires_grad_(False)
         return model
 
     def ids(self, text: str) -> list[int]:
