@@ -37,6 +37,7 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
     sets = Sets(stage, materials)
     lines = {name: sets.lines(name) for name in stage.shares}
     teacher = open_transcriber(materials.locate(stage.teacher)) if stage.teacher else None
+    torch.manual_seed(seed)  # labelling, which a resumed run skips, may have drawn numbers
     model = build(stage, materials, (line.text for each in lines.values() for line in each), teacher)
     lines = {name: _writable(each, model, stage) for name, each in lines.items()}
     new: list[nn.Parameter] = []
@@ -117,6 +118,7 @@ def _lasting(name: str, materials: Materials) -> str:
     return str(Path(found).resolve()) if found and Path(found).is_dir() else found
 
 
+@torch.random.fork_rng(devices=[])  # whether the cache was full must not change new weights
 def _translated(
     lines: Sequence[Mapping[str, str]], guides: Guides, embeddings: Embeddings, materials: Materials
 ) -> list[Mapping[str, str]]:
