@@ -18,7 +18,7 @@ from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
-from jiboo.recognisers import open_recogniser
+from jiboo.recognisers import open_recogniser, quickest
 from jiboo.script import Script
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
@@ -73,9 +73,9 @@ class Pipeline:
         if self.glossary and (terms := self.recogniser.unreadable_terms):
             note(f"{self.glossary.path}: these terms need a reading before they can be heard: {some(terms)}")
 
-    def words(self, span: Span) -> tuple[Word, ...]:
-        """What is said in one span that has no guide."""
-        return _recognise(self.recogniser, span, ())
+    def words(self, span: Span, *, quickly: bool = False) -> tuple[Word, ...]:
+        """What is said in one span that has no guide. `quickly` asks a Whisper pack's aligner alone."""
+        return _recognise(quickest(self.recogniser) if quickly else self.recogniser, span, ())
 
     def layout(self, *, sparing: bool = False) -> Layout:
         return Layout(self.profile, self._translate, sparing=sparing)

@@ -1,7 +1,8 @@
 """Audio in as it happens, and cues out as soon as they are safe to show. Its only clock is the audio's.
 
 Speech that is still going on is recognised again and again. Words become a cue at a pause, or when they fill
-a line, and from then on they are only context for the words that follow.
+a line, and from then on they are only context for the words that follow. A slow recogniser leaves all that
+to its aligner, and hears each cue's audio once.
 """
 
 from collections.abc import Sequence
@@ -16,7 +17,8 @@ from jiboo.layout import PARTICLE
 from jiboo.pairing import Pairing
 from jiboo.pipeline import Pipeline
 from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, Span, Word
-from jiboo.speech import WINDOW, SpanFinder, finite
+from jiboo.recognisers import quickest
+from jiboo.speech import PAD, WINDOW, SpanFinder, finite
 from jiboo.timing import Timing
 
 LOOK_MS = 190  # between two recognitions of open speech
@@ -70,7 +72,7 @@ class Captioner:
             return []
         self._samples += len(whole)
         spans = self._finder.add(whole, self._listener.hear(whole))
-        return [cue for span in spans for cue in self._commit(self._new_words(span), span.end_ms)]
+        return [cue for span in spans for cue in self._commit(span, self._new_words(span), span.end_ms)]
 
     def look(self) -> list[Cue]:
         """Recognise the speech that is still open, for `partial` and for any cue that is ready."""
@@ -84,21 +86,21 @@ class Captioner:
             return []
         paused_ms = words[-1].end_ms + self._pause_ms
         if self.now_ms >= paused_ms:
-            return self._commit(words, self.now_ms - ONSET_MS)
+            return self._commit(span, words, self.now_ms - ONSET_MS)
         if words[-1].end_ms <= self.now_ms - ONSET_MS:
             self._look_ms = min(self._look_ms, paused_ms)
         count = self._ready(words)
-        return self._commit(words[:count], words[count].start_ms, words[count:]) if count else []
+        return self._commit(span, words[:count], words[count].start_ms, words[count:]) if count else []
 
     def skip(self, samples: int = 0) -> list[Cue]:
         """The audio breaks off, so all that has been heard becomes cues. It may go on `samples` later."""
         span = self._finder.open_span()
-        cues = self._commit(self._new_words(span) if span else (), self.now_ms)
+        cues = self._commit(span, self._new_words(span), self.now_ms) if span else []
         self._restart(self._samples + len(self._rest) + samples)
         return cues
 
     def _new_words(self, span: Span) -> list[Word]:
-        heard = self._pipeline.words(span) if span.end_ms > self._done_ms + ONSET_MS else ()
+        heard = self._pipeline.words(span, quickly=True) if span.end_ms > self._done_ms + ONSET_MS else ()
         return list(numerals.whole(filter(None, (_after(word, self._done_ms) for word in heard))))
 
     def _ready(self, words: Sequence[Word]) -> int:
@@ -126,18 +128,28 @@ class Captioner:
         is_long_ago = not best or not self._layout.fits(words[best:])
         return places[-1] if is_long_ago else best
 
-    def _commit(self, words: Sequence[Word], quiet_until_ms: int, rest: Sequence[Word] = ()) -> list[Cue]:
+    def _commit(
+        self, span: Span, words: Sequence[Word], quiet_until_ms: int, rest: Sequence[Word] = ()
+    ) -> list[Cue]:
         self._pending = rest
         if not words:
             return []
+        start_ms = max(self._done_ms, words[0].start_ms - PAD // SAMPLES_PER_MS)
         self._done_ms = words[-1].end_ms + min(max(0, quiet_until_ms - words[-1].end_ms) // 2, ONSET_MS)
         self._finder.forget(self._done_ms - CONTEXT_MS)
+        if quickest(self._pipeline.recogniser) is not self._pipeline.recogniser:
+            words = self._pipeline.words(_part(span, start_ms, self._done_ms)) or words
         spoken = list(self._pipeline.cleaned(words, Pairing(()), self._layout))
         starts = [*(cue.start_ms for cue in spoken[1:]), rest[0].start_ms if rest else None]
         return [
             self._timing.timed(cue, next_ms, lambda: quiet_until_ms)
             for cue, next_ms in zip(spoken, starts, strict=True)
         ]
+
+
+def _part(span: Span, start_ms: int, end_ms: int) -> Span:
+    first, last = (max(0, ms - span.start_ms) * SAMPLES_PER_MS for ms in (start_ms, end_ms))
+    return Span(max(start_ms, span.start_ms), span.samples[first:last])
 
 
 def _after(word: Word, done_ms: int) -> Word | None:

@@ -181,8 +181,9 @@ class _Listening:
         if not captioner.wants_look or captioner.now_ms < self._rested_ms:
             return []
         cues = captioner.look()
-        rest_ms = round(1000 * (time.monotonic() - started_s) / LOOKING_SHARE)
-        self._rested_ms = captioner.now_ms + min(rest_ms, LONGEST_REST_MS)
+        if not cues:  # their time would have been spent anyway
+            rest_ms = round(1000 * (time.monotonic() - started_s) / LOOKING_SHARE)
+            self._rested_ms = captioner.now_ms + min(rest_ms, LONGEST_REST_MS)
         return cues
 
     def _told(self, cues: Iterable[Cue]) -> Iterator[Event]:
