@@ -144,7 +144,7 @@ class Learner:
             losses = self._objective(send_to_device(batch, self._accelerator.device, non_blocking=True))
         total = self._scaler.scale(torch.stack([loss.float() for loss in losses.values()]).sum())
         if total.requires_grad:
-            (total / self._per_step).backward()
+            torch.autograd.backward(total / self._per_step)
         return {name: loss.detach() for name, loss in losses.items()}
 
     def _update(self, step: int) -> dict[str, float]:

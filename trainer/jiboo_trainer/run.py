@@ -100,7 +100,7 @@ class Run:
         if not (earlier := self._recorded()):
             return []
         names = list(earlier.recipe.stages)
-        begun, outdated = list(filter(self.begun, names)), {}
+        begun, outdated = list(filter(self.begun, names)), dict[str, None]()
         for name in names:
             if not (change := self._change(earlier.recipe, name, corpora.get(name))):
                 continue
@@ -202,7 +202,7 @@ def _made_of(recipe: Recipe, name: str) -> object:
             recipe.seed,
             stage.model_dump(exclude=stage.ADJUSTABLE),
             [(each.name, each.kind, each.files, recipe.holds_out(each)) for each in speech],
-            speech and [source.files for source in recipe.background],
+            [source.files for source in recipe.background if speech],
         )
         for stage in sorted(recipe.lineage(name), key=lambda stage: stage.name)
         for speech in [stage.reads(recipe.speech)]
