@@ -3,7 +3,7 @@
 import errno
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -22,14 +22,15 @@ def check_writable(folder: Path, paths: Iterable[Path]) -> None:
         _check_replaceable(path)
 
 
-def write_all(files: Mapping[Path, bytes]) -> None:
-    """Put the files in place in order, once all are safely on the disk."""
+def write_all(files: Mapping[Path, bytes], check: Callable[[], None] = lambda: None) -> None:
+    """Put the files in place in order, once all are safely on the disk and `check` has not raised."""
     staged = {path: _temporary(path.parent) for path in files}
     try:
         for path, content in files.items():
             with _writing(path):
                 _write(staged[path], content)
             _check_replaceable(path)
+        check()
         for path, temporary in staged.items():
             with _writing(path):
                 temporary.replace(path)

@@ -65,7 +65,7 @@ def documents(inputs: Iterable[str]) -> list[Path]:
     """Each document that these name, once. A name that leads to none is kept, for `render` to explain."""
     named: list[Path] = []
     for given in inputs:
-        videos = [path for path in matches(Path(given)) or () if _results(path)]
+        videos = [path for path in matches(Path(given)) or () if results_of(path)]
         try:
             named += files([given], (JSON_SUFFIX,), f"NAME{JSON_SUFFIX}")
         except UsageError:
@@ -73,14 +73,14 @@ def documents(inputs: Iterable[str]) -> list[Path]:
                 raise
         named += videos
     named = [path for path in named if not is_output(path)] or named  # which a shell's * also matches
-    each = (_results(path) or [found.json if (found := OutputSet.beside(path)) else path] for path in named)
+    each = (results_of(path) or [found.json if (found := OutputSet.beside(path)) else path] for path in named)
     unique: dict[str, Path] = {}
     for path in chain.from_iterable(each):
         unique.setdefault(os.path.realpath(path), path)
     return list(unique.values())
 
 
-def _results(video: Path) -> list[Path]:
+def results_of(video: Path) -> list[Path]:
     """Every version made from a video, beside it or where its jiboo.toml sends them."""
     if video.suffix.lower() not in MEDIA_SUFFIXES:
         return []

@@ -58,7 +58,25 @@ class Entry:
     id: int
     cue: Cue
     edited: bool = False
-    added: dict[str, Any] = field(default_factory=dict)  # fields that are not ours
+    added: dict[str, Any] = field(default_factory=dict)  # the fields that most cues lack, ours or not
+
+    @property
+    def speaker(self) -> str:
+        return str(self.added.get("speaker") or "")
+
+    @property
+    def reviewed(self) -> bool:
+        """Whether a person has said that it is right."""
+        return self.added.get("reviewed") is True
+
+    @property
+    def needs_review(self) -> bool:
+        return self.cue.needs_review and not self.reviewed
+
+    @cached_property
+    def line(self) -> str:
+        """As it is stored. It is kept, since an editor saves thousands of unchanged cues at each key."""
+        return _line(cue_fields(self))
 
 
 @dataclass(frozen=True)
@@ -100,8 +118,12 @@ class Document:
 
     @classmethod
     def open(cls, path: Path | str, *, with_cues: bool = True) -> Self:
+        return cls.parse(read_stored(path), path, with_cues=with_cues)
+
+    @classmethod
+    def parse(cls, stored: bytes, path: Path | str, *, with_cues: bool = True) -> Self:
         try:
-            fields = _load(Path(path).read_bytes())
+            fields = _load(stored)
             if _get(fields, "version", int) > FORMAT_VERSION:
                 raise OutputError(
                     f"{path}: is in format version {fields['version']}, from a newer release; upgrade Jiboo"
@@ -124,12 +146,13 @@ class Document:
             )
             _ = document.profile, document.frame_rate
             return document
-        except OSError as error:
-            raise OutputError(f"{path}: cannot be read ({error.strerror})") from error
         except (ValueError, OverflowError, RecursionError) as error:
             raise OutputError(f"{path}: is damaged ({error}); mend it or move it away") from error
 
     def to_bytes(self) -> bytes:
+        def stored(entries: tuple[Entry, ...]) -> list[Any]:
+            return [entry.line if self.edited else cue_fields(entry) for entry in entries]
+
         fields = {
             "version": FORMAT_VERSION,
             "source": self.source and _source_fields(self.source),
@@ -138,13 +161,20 @@ class Document:
             "settings": self.settings,
             "edited": self.edited,
             **self.added,
-            "cues": [cue_fields(entry) for entry in self.entries],
-            **({"replaced": [cue_fields(entry) for entry in self.replaced]} if self.replaced else {}),
+            "cues": stored(self.entries),
+            **({"replaced": stored(self.replaced)} if self.replaced else {}),
         }
         # An edited document is protected already, and a long one takes a while to sum.
         return _dump(
             {**fields, "checksum": None if self.edited else _checksum(fields), "outputs": self.outputs}
         )
+
+
+def read_stored(path: Path | str) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise OutputError(f"{path}: cannot be read ({error.strerror})") from error
 
 
 def with_outputs(document: bytes, outputs: dict[str, Any]) -> bytes:
@@ -201,7 +231,8 @@ def _dump(fields: dict[str, Any]) -> bytes:
 
     def member(name: str, value: Any) -> str:
         if name in ("cues", "replaced"):
-            return f'  "{name}": [' + ",".join(f"\n    {_line(cue)}" for cue in value) + "\n  ]"
+            lines = (cue if isinstance(cue, str) else _line(cue) for cue in value)
+            return f'  "{name}": [' + ",".join(f"\n    {line}" for line in lines) + "\n  ]"
         return f"  {_line(name)}: {_line(value)}"
 
     return _bytes("{\n" + ",\n".join(member(name, value) for name, value in fields.items()) + "\n}\n")
@@ -228,7 +259,7 @@ def cue_fields(entry: Entry) -> dict[str, Any]:
         **(verbatim if cue.verbatim_text else {}),
         "from_guide": cue.from_guide,
         "edited": entry.edited,
-        "needs_review": cue.needs_review,
+        "needs_review": entry.needs_review,
         "broken_rules": cue.broken_rules,
         **entry.added,
         "characters": [_timed_fields(character) for character in cue.characters],

@@ -212,12 +212,35 @@ def _columns(cells: Sequence[str], first: bool) -> tuple[int, int, int] | None:
     return found["term"], found.get("reading", -1), found.get("mandarin", -1)
 
 
-def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
-    lines = ["" if regex.match(r'\s*"?(#|sep=.\s*$)(?![\t,;])', line) else line for line in text.split("\n")]
+def row_for(text: str, term: str, reading: str, mandarin: str) -> str:
+    """One more line for the glossary `text`, with its delimiter and its order of columns."""
+    rows = [cells for _, cells in _rows(text)]
+    headings = next(filter(None, (_columns(cells, at == 0) for at, cells in enumerate(rows[:20]))), None)
+    if headings:
+        given = dict(zip(headings, (term, reading, mandarin), strict=True))
+        cells = [given.get(column, "") for column in range(1 + max(headings))]
+    else:
+        numbered = bool(rows) and all(row[0].rstrip(".") == str(n) for n, row in enumerate(rows, 1))
+        cells = [str(len(rows) + 1)] * numbered + [term, reading, mandarin]
+    line = io.StringIO()
+    csv.writer(line, delimiter=_delimiter(_lines(text)), lineterminator="").writerow(cells)
+    return line.getvalue()
+
+
+def _lines(text: str) -> list[str]:
+    return ["" if regex.match(r'\s*"?(#|sep=.\s*$)(?![\t,;])', line) else line for line in text.split("\n")]
+
+
+def _delimiter(lines: Sequence[str]) -> str:
     unquoted = regex.sub(r'"[^"]*"', "", "\n".join(lines)).split("\n")
     counts = {mark: sum(mark in line.strip() for line in unquoted) for mark in _DELIMITERS}
     # Sayings have full-width marks of their own, so those count only where there is no other.
-    delimiter = max(counts, key=lambda mark: (mark.isascii() and counts[mark] > 0, counts[mark]))
+    return max(counts, key=lambda mark: (mark.isascii() and counts[mark] > 0, counts[mark]))
+
+
+def _rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    lines = _lines(text)
+    delimiter = _delimiter(lines)
     if delimiter in ",，":  # an input method changes between the two as the typist changes script
         delimiter = ","
         lines = [_WIDE_COMMA.sub(",", line) for line in lines]

@@ -17,6 +17,7 @@ LARGEST_BYTES = 100 * 2**20  # an ASS file may carry its fonts
 SUFFIXES = (".srt", ".vtt", ".ass", ".ssa", ".ttml", ".dfxp", ".itt")
 
 _DECLARED = re.compile(r"""(?<=\A<\?xml)([^>]*encoding\s*=\s*["'])[^"']*""")
+_VOICE = re.compile(r"<v(?:\.\S+)? +([^<>]+)>")
 _SIGNATURES = {
     "vtt": re.compile(r"\A\s*WEBVTT"),
     "imsc": re.compile(r"\A\s*(?=<)(?s:.*?)<(?:\w+:)?tt[\s>]"),
@@ -89,6 +90,14 @@ class SubtitleFile:
         # ASS draws outlines and shadows by repeating a line on several layers.
         seen = dict.fromkeys((c.start_ms, c.end_ms, c.text) for c in self.cues if c.end_ms > c.start_ms)
         return sorted(seen, key=lambda cue: cue[0])
+
+    def speaker(self, cue: Shown) -> str:
+        """As an ASS event or a WebVTT voice names them."""
+        if self.format == "ass":
+            fields = self.source[self.source.rfind("\n", 0, cue.body.start) : cue.body.start].split(",")
+            return fields[4].strip() if len(fields) == 10 else ""
+        voice = _VOICE.search(self.source[cue.body])
+        return voice[1].strip() if voice else ""
 
     def changed(self, cues: Mapping[int, Shown]) -> bytes:
         """The file with new times and line breaks for the cues at these indexes, and all else as it is."""

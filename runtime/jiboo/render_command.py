@@ -104,7 +104,7 @@ def _account(delivery: "Delivery") -> Iterator[str]:
 
     cues = delivery.document.cues
     unchanged = "" if delivery.written or delivery.edits or delivery.kept or not cues else "; all up to date"
-    review = sum(cue.needs_review for cue in cues)
+    review = sum(entry.needs_review for entry in delivery.document.entries)
     yield f"{delivery.json}: {len(cues)} cue{'s' * (len(cues) != 1)}, {review} to review{unchanged}"
     for path, kinds in delivery.edits.items():
         yield f"  edits  {path}: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}"

@@ -20,7 +20,7 @@ from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT, judged
 # What was changed of one cue: any of start_ms, end_ms, translation, and text and roman, clean or verbatim.
 Fields = Mapping[str, Any]
 
-_SYLLABLE = regex.compile(r"(?V1)([^\p{L}\p{N}\p{M}]*)(\p{Han}\p{M}*|[[\p{L}\p{N}\p{M}]--\p{Han}]+)")
+SYLLABLE = regex.compile(r"(?V1)([^\p{L}\p{N}\p{M}]*)(\p{Han}\p{M}*|[[\p{L}\p{N}\p{M}]--\p{Han}]+)")
 _SPOKEN_WITHIN_MS = 1000  # a cue that was moved further from its speech has lost it
 
 
@@ -31,7 +31,7 @@ def revised(document: Document, changes: Sequence[tuple[Sequence[int], Sequence[
     for ids, stated in changes:
         old = [entries.pop(number) for number in ids]
         replaced += old
-        for at, cue in enumerate(_cues([entry.cue for entry in old], stated, document.profile)):
+        for at, cue in enumerate(revised_cues([entry.cue for entry in old], stated, document.profile)):
             if cue.text or cue.translation or cue.roman:
                 entry = (
                     replace(old[at], cue=cue, edited=True)
@@ -50,7 +50,7 @@ def revised(document: Document, changes: Sequence[tuple[Sequence[int], Sequence[
     return replace(document, entries=tuple(ordered), edited=True, replaced=tuple(replaced))
 
 
-def _cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> Iterator[Cue]:
+def revised_cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> Iterator[Cue]:
     if len(old) == len(stated):
         new = [replace(cue, **fields) for cue, fields in zip(old, stated, strict=True)]
     else:
@@ -79,7 +79,7 @@ def _cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> Ite
             was = replace(before, text=before.verbatim_text, roman=before.verbatim_roman)
             (reading,) = _romans([was], [replace(cue, text=said)])
             cue = replace(cue, verbatim_text=said, verbatim_roman=fields.get("verbatim_roman", reading))
-        if not _is_near(cue.characters, cue):
+        if not is_near(cue.characters, cue):
             cue = replace(cue, characters=())
         from_guide = same_mandarin and bool(old) and all(each.from_guide for each in old)
         yield replace(cue, from_guide=from_guide, broken_rules=tuple(sorted(flags)))
@@ -110,7 +110,7 @@ def _shares(text: str, weights: Sequence[int]) -> list[str]:
 
 
 def _syllables(texts: Sequence[str]) -> list[str]:
-    return [syllable for text in texts for _, syllable in _SYLLABLE.findall(text)]
+    return [syllable for text in texts for _, syllable in SYLLABLE.findall(text)]
 
 
 def _traced(old: Sequence[str], new: Sequence[Cue]) -> Iterator[list[tuple[str, int | None]]]:
@@ -125,7 +125,7 @@ def _romans(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[str]:
     """The readings of the characters that were kept. A new character stands for itself, not for a guess."""
     written, readings = [], []
     for cue in old:
-        syllables, spoken = _syllables([cue.text]), _SYLLABLE.findall(cue.roman)
+        syllables, spoken = _syllables([cue.text]), SYLLABLE.findall(cue.roman)
         if spoken and len(spoken) == len(syllables):
             first = spoken[0][1]
             written += syllables
@@ -146,7 +146,7 @@ def _characters(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[tuple[Charac
         yield tuple(heard[place] for _, place in traced if place is not None)
 
 
-def _is_near(characters: Sequence[Character], cue: Cue) -> bool:
+def is_near(characters: Sequence[Character], cue: Cue) -> bool:
     return all(
         cue.start_ms - _SPOKEN_WITHIN_MS <= character.start_ms <= cue.end_ms + _SPOKEN_WITHIN_MS
         for character in characters

@@ -76,7 +76,7 @@ class Task:
             self._settings = replace(settings, mux=False, burn=False)
             self._note("it has no picture, so it gets no video")
         document = self._render(*current) if current else self._subtitle(search, outputs, fingerprint, record)
-        doubtful = sum(cue.needs_review for cue in document.cues)
+        doubtful = sum(entry.needs_review for entry in document.entries)
         self.result = replace(self.result, cues=len(document.entries), needs_review=doubtful)
         self._write_videos(document)
 

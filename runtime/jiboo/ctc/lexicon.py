@@ -61,6 +61,10 @@ class Lexicon:
     def entries_of(self, character: str) -> Sequence[int]:
         return self._entries_of.get(character) or self._entries_of.get(folded(character), ())
 
+    def word_scores(self) -> dict[str, float]:
+        """Each word, as its tokens' code points, with its best log probability."""
+        return dict(zip(self._words, self._word_scores.max(axis=(1, 2)).tolist(), strict=False))
+
     def sound(self, entry: int) -> int:
         """initial * UNITS + final"""
         return int(self.entries.first.searchsorted(np.int32(entry), side="right")) - 1

@@ -20,14 +20,14 @@ _BEAM = 8
 
 class Speller:
     def __init__(self, pack: Pack, glossary: Glossary | None = None) -> None:
-        self._lexicon, self._glossary = Lexicon(pack.path("lexicon")), glossary
+        self.lexicon, self._glossary = Lexicon(pack.path("lexicon")), glossary
         with np.load(pack.path("language_model")) as arrays:
-            self._advance = partial(ngram.advance, ngram.from_arrays(arrays))
-        self._readings = lru_cache(maxsize=8192)(self._find_readings)
+            self.advance = partial(ngram.advance, ngram.from_arrays(arrays))
+        self.readings = lru_cache(maxsize=8192)(self._find_readings)
 
     def syllables(self, character: str) -> list[Syllable]:
         """The ways to read a character: none if the lexicon lacks it."""
-        return [syllable for _, syllable in self._readings(character)]
+        return [syllable for _, syllable in self.readings(character)]
 
     def words(self, clause: Sequence[Character], heard: Sequence[Syllable | None]) -> list[Word]:
         """Of a character's readings, each gets the one that best fits its neighbours and its sound."""
@@ -36,27 +36,27 @@ class Speller:
             extended: dict[int, tuple[float, tuple[Spelt, ...]]] = {}
             for state, (total, path) in sorted(paths.items(), key=lambda item: -item[1][0])[:_BEAM]:
                 for score, spelt in self._choices(character, sound):
-                    sense, after = self._advance(state, spelt.token) if spelt.token else (0.0, 0)
+                    sense, after = self.advance(state, spelt.token) if spelt.token else (0.0, 0)
                     if after not in extended or total + score + sense > extended[after][0]:
                         extended[after] = total + score + sense, (*path, spelt)
             paths = extended
-        totals = {state: total + self._advance(state, BOUNDARY)[0] for state, (total, _) in paths.items()}
-        return self._lexicon.words(paths[max(totals, key=totals.__getitem__)][1], self._glossary)
+        totals = {state: total + self.advance(state, BOUNDARY)[0] for state, (total, _) in paths.items()}
+        return self.lexicon.words(paths[max(totals, key=totals.__getitem__)][1], self._glossary)
 
     def _choices(self, character: Character, heard: Syllable | None) -> list[tuple[float, Spelt]]:
         choices = [
             (math.log(chance) + _fit(syllable, heard), Spelt(character, token, syllable.marked))
-            for (token, syllable), chance in self._readings(character.text).items()
+            for (token, syllable), chance in self.readings(character.text).items()
         ]
         unknown = heard.marked if heard and HAN.match(character.text) else character.text
         return choices or [(0.0, Spelt(character, 0, unknown))]
 
     def _find_readings(self, character: str) -> dict[tuple[int, Syllable], float]:
         chances: dict[tuple[int, Syllable], float] = {}
-        for entry in self._lexicon.entries_of(character):
-            token, roman = self._lexicon.spelling(entry)
+        for entry in self.lexicon.entries_of(character):
+            token, roman = self.lexicon.spelling(entry)
             if syllable := parse_syllable(roman):
-                chance = float(self._lexicon.entries.tones[entry].sum())
+                chance = float(self.lexicon.entries.tones[entry].sum())
                 chances[token, syllable] = chances.get((token, syllable), 0.0) + chance
         return chances
 

@@ -30,7 +30,7 @@ def render(document: "Document", view: "View") -> str:
                 *times,
                 *(_as_text(caption.text_of(kind)) for kind in view.lines),
                 f"{cue.confidence:.2f}",
-                "yes" if cue.needs_review else "no",
+                "yes" if caption.entry.needs_review else "no",
             ]
         )
     return table.getvalue()

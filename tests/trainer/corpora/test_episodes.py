@@ -10,11 +10,11 @@ import jiboo
 from jiboo.cli import main
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Origin
+from jiboo.parting import Line
 from jiboo.recogniser import Character
 from jiboo.revision import revised
 from jiboo.timecode import timestamp
 from jiboo_trainer.corpora import Faults, read_audio, read_corpus
-from jiboo_trainer.corpora.languages import Line
 from jiboo_trainer.corpora.pairing import paired
 from jiboo_trainer.errors import TrainingError
 

@@ -10,10 +10,10 @@ from jiboo.errors import JibooError
 from jiboo.inputs import MEDIA_SUFFIXES
 from jiboo.media import Media
 from jiboo.outputs import JSON_SUFFIX, OutputSet
+from jiboo.parting import HOKKIEN, ROMAN, Line, joined, likeness
 from jiboo.sidecars import Folder, fold
 from jiboo_trainer.corpora import reviewed, subtitles
 from jiboo_trainer.corpora.faults import Fault, Findings, Note
-from jiboo_trainer.corpora.languages import HOKKIEN, ROMAN, Line, joined, likeness
 from jiboo_trainer.corpora.pairing import paired
 from jiboo_trainer.corpora.paths import lasting_name
 from jiboo_trainer.corpora.subtitles import Subtitles

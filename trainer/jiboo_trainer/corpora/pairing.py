@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 
+from jiboo.parting import Line
 from jiboo_trainer.corpora.groups import connected
-from jiboo_trainer.corpora.languages import Line
 
 _LONGEST_MS = 20_000  # of cues that are joined so as to share a translation
 

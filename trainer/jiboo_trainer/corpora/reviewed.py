@@ -10,11 +10,11 @@ from jiboo.document import Document, Entry
 from jiboo.lines import has_han
 from jiboo.media import Media
 from jiboo.outputs import OutputSet
+from jiboo.parting import joined
 from jiboo.scoring import letters
 from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT
 from jiboo_trainer.corpora import wording
 from jiboo_trainer.corpora.faults import Fault, Findings, Note
-from jiboo_trainer.corpora.languages import joined
 from jiboo_trainer.corpora.paths import lasting_name
 from jiboo_trainer.corpora.utterance import MANDARIN, Utterance
 

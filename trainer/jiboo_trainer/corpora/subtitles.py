@@ -7,15 +7,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jiboo.dialogue import HOKKIEN_TITLE
-from jiboo.formats.shown import Shown
 from jiboo.media import Media
+from jiboo.parting import HOKKIEN, Line, by_language
 from jiboo.reading import SubtitleError, SubtitleFile, read_bytes
 from jiboo.sidecars import MANDARIN_TAGS, UNREADABLE_SUFFIXES
 from jiboo.subtitle_tracks import text_tracks
 from jiboo.timecode import timestamp
 from jiboo_trainer.corpora import wording
 from jiboo_trainer.corpora.faults import Fault
-from jiboo_trainer.corpora.languages import HOKKIEN, Line, by_language
 from jiboo_trainer.corpora.utterance import MANDARIN
 
 _HOKKIEN_TAGS = "nan oan hokkien taigi taiwanese minnan latn tailo poj 台語 臺語 台文 臺文 閩南語 台羅 臺羅"
@@ -26,7 +25,6 @@ TAGS = {
     **dict.fromkeys(_HOKKIEN_TAGS.split(), HOKKIEN),
     **{tag: tags.split()[0] for tags in _OTHERS.split(",") for tag in tags.split()},
 }
-_VOICE = re.compile(r"<v(?:\.\S+)? +([^<>]+)>")
 
 
 class Subtitles(NamedTuple):
@@ -70,13 +68,5 @@ def _read(file: SubtitleFile, named: Collection[str], media: Media, narrow: bool
             faults.append(Fault(origin, cause))
         else:
             start_ms, end_ms = max(0, cue.start_ms - zero_ms), cue.end_ms - zero_ms
-            cues.append(Line(start_ms, end_ms, lines, origin, _speaker(file, cue) or label, cue.lane))
+            cues.append(Line(start_ms, end_ms, lines, origin, file.speaker(cue) or label, cue.lane))
     return Subtitles(str(file.path), by_language(cues, named), faults)
-
-
-def _speaker(file: SubtitleFile, cue: Shown) -> str:
-    if file.format == "ass":
-        fields = file.source[file.source.rfind("\n", 0, cue.body.start) : cue.body.start].split(",")
-        return fields[4].strip() if len(fields) == 10 else ""
-    voice = _VOICE.search(file.source[cue.body])
-    return voice[1].strip() if voice else ""

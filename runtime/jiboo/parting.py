@@ -9,9 +9,8 @@ import regex
 from jiboo.hokkien import HAN, MANDARIN_ONLY
 from jiboo.language import HOKKIEN_WORD
 from jiboo.lines import has_han, is_roman
-from jiboo_trainer.corpora.utterance import MANDARIN
 
-HOKKIEN, ROMAN = "nan", "nan-Latn"
+HOKKIEN, ROMAN, MANDARIN = "nan", "nan-Latn", "zh"
 
 _MANDARIN_WORD = regex.compile(f"[{''.join(sorted(MANDARIN_ONLY))}他說吃那在不給跟和都還要這裡睡喝]")
 _CLAUSE_END = regex.compile(r"[，、；：？！。…]$")
