@@ -43,5 +43,7 @@ def traditional(texts: Sequence[str]) -> list[str]:
 
 
 def is_everyday(character: str) -> bool:
-    """Big5's first level. Its second has rare characters that look like Simplified ones: 机, 听, 体."""
+    """Big5's first level. Its second has rare characters that look like Simplified ones: 机, 体."""
+    if character in "丰儿听坏夸帘并":  # in the first level, but now met only as Simplified
+        return False
     return b"\xa4\x40" <= character.encode("cp950", "ignore") <= b"\xc6\x7e" or character in "裏"

@@ -140,10 +140,10 @@ def _shown(placed: Placed, after: Placed | None) -> str:
 
 
 def _confidence(placed: Placed, score: float, others: Sequence[Character]) -> float:
-    """The chance that a character is right: a logistic fit on the dev sentences."""
+    """Roughly the chance that a character is right. No one fit would suit both weak and strong writers."""
     agreed = any(
         other.text == placed.piece.said and other.start_ms < placed.end_ms and placed.start_ms < other.end_ms
         for other in others
     )
-    odds = 1.5 + 0.25 * max(placed.sound, -UNSAID_COST) + 1.5 * max(score, -3) + 2.5 * agreed
+    odds = 1 + 0.15 * max(placed.sound, -UNSAID_COST) + 3 * max(score, -3) + 3.5 * agreed
     return round(1 / (1 + math.exp(-odds)), 2)

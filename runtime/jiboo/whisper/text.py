@@ -20,16 +20,18 @@ _TWO_FACED = "后里么几干只面"
 
 
 def hokkien(text: str, is_known: Callable[[str], object]) -> str:
-    """Only Simplified characters that the lexicon lacks are converted: 个, 台 and 糍 are right as they are."""
+    """Only Simplified characters that the lexicon lacks are converted: 个, 台 and 糍 are good Hokkien."""
     return _converted(_legible(text), lambda character: _is_simplified(character) and not is_known(character))
 
 
 def mandarin(text: str) -> str:
     """A short line may not show which script it is in, as 然后 does not; then its phrases decide."""
     text = _legible(text)
+    is_simplified = any(map(_is_simplified, text))
     if converter("t2s")(text) != text:
-        return traditional([text])[0]
-    if any(map(_is_simplified, text)):
+        mended = traditional([text])[0]
+        return _converted(mended, _TWO_FACED.__contains__) if is_simplified else mended
+    if is_simplified:
         return _converted(text, lambda character: character not in "台了")  # as Taiwan's subtitles have them
     return _converted(text, _TWO_FACED.__contains__)
 
