@@ -26,7 +26,7 @@ ONSET_MS = 100  # a syllable that began later than this may not have been notice
 LONGEST_WAIT_MS = 400  # for a pause to prove itself, whatever the profile calls one
 SETTLE_MS = 350  # of later audio, before a word in running speech is trusted
 CONTEXT_MS = 1500  # of audio before the first word that is not in a cue yet
-TIMELY_MS = 800  # a break that is further back than this costs 1 for each LATE_MS
+TIMELY_MS = 650  # a break that is further back than this costs 1 for each LATE_MS
 LATE_MS = 50
 
 _SYLLABLE = regex.compile(r"[- ]*[^- ]+")

@@ -1,8 +1,10 @@
 """Microphones, and any other input that the system's sound service lists."""
 
+import ctypes
 import time
 from collections.abc import Generator, Iterator
 from contextlib import suppress
+from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -29,11 +31,21 @@ def microphones() -> list[str]:
 def _devices() -> list[dict[str, Any]]:
     import miniaudio
 
+    _hush_alsa()
     with suppress(miniaudio.MiniaudioError):
         devices = miniaudio.Devices()
         if devices.backend != "Null":  # which stands in, with silence, where there is no sound system
             return list(devices.get_captures())
     return []
+
+
+@cache
+def _hush_alsa() -> object:
+    """It prints a line for each card that it misses. The handler is returned so that it stays alive."""
+    handler = ctypes.CFUNCTYPE(None)(lambda: None)
+    with suppress(OSError):
+        ctypes.CDLL("libasound.so.2").snd_lib_error_set_handler(handler)
+    return handler
 
 
 def _chosen(choice: str, names: list[str]) -> str:
