@@ -96,9 +96,13 @@ class Glossary:
     @classmethod
     def read(cls, path: Path) -> Self:
         file = textfile.read(path, GlossaryError)
+        return cls.parse(file.text, path, file.sha256)
+
+    @classmethod
+    def parse(cls, text: str, path: Path, sha256: str = "") -> Self:
         terms: dict[str, Term] = {}
         try:
-            for number, cells in _entries(file.text):
+            for number, cells in _entries(text):
                 try:
                     term = Term.of(*cells)
                     terms[term.text] = _merged(terms.get(term.text, term), term)
@@ -110,7 +114,7 @@ class Glossary:
             raise GlossaryError(f"{path}: {error}") from error
         if not terms:
             raise GlossaryError(f"{path}: has no terms")
-        return cls(tuple(terms.values()), path, file.sha256)
+        return cls(tuple(terms.values()), path, sha256)
 
     def find(self, parts: Sequence[str]) -> Iterator[tuple[int, int, Term]]:
         """(start, end, term) from left to right, taking the longest where several start together."""

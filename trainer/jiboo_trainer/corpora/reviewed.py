@@ -64,7 +64,7 @@ def read(outputs: OutputSet, media: Media, part: str) -> Findings:
                 text,
                 " ".join(roman.split()),
                 {MANDARIN: mandarin} if mandarin else {},
-                str(entry.added.get("speaker") or ""),
+                entry.speaker,
                 lasting_name(media.path),
                 f"{place}, cue {entry.id}",
                 part,
@@ -133,5 +133,6 @@ def _is_theirs(entry: Entry, first: Entry | None, document: Document) -> bool:
     reworded = (
         entry.edited and first is not None and letters(cue.translation) not in letters(first.cue.translation)
     )
+    reworded = reworded and not entry.added.get("translated")  # as the editor's own Mandarin is marked
     theirs = cue.from_guide or reworded or bool(_declared(entry, document))
     return theirs and UNCHECKED_SPLIT not in cue.broken_rules

@@ -1,0 +1,147 @@
+"""One cue into two and two into one, with both languages in step."""
+
+from dataclasses import replace
+from typing import Any
+
+import regex
+
+from jiboo.cue import Cue
+from jiboo.editing.errors import EditError
+from jiboo.editing.syllables import places
+from jiboo.hokkien import parse_syllable
+from jiboo.lines import cuts, has_han
+from jiboo.profile import Profile
+from jiboo.revision import SYLLABLE, revised_cues
+from jiboo.rules import Rules
+from jiboo.timing import UNCHECKED_SPLIT
+
+_CLAUSE_GAIN = 2.0  # beside 1 for each character that both languages have on the same side
+_DISTANCE_COST = 0.4  # for each character from where the lengths would put the cut
+_MARKED = regex.compile(r"[\p{Term}…—]$")
+
+
+def offsets(text: str) -> list[int]:
+    """Where a line may be cut with words on both sides."""
+    return [at for at, _ in cuts(text)]
+
+
+def likeliest_cut(text: str) -> int:
+    """At the end of a clause, or else in the middle."""
+    choices = [(abs(at - len(text) / 2) - len(text) / 3 * ends, at) for at, ends in cuts(text)]
+    return min(choices)[1] if choices else len(text)
+
+
+def matching_cut(text: str, at: int, other: str) -> int:
+    """Where to cut `other`, which says what `text` does, when that is cut at `at`."""
+    if not text:
+        return likeliest_cut(other)
+    before, after = set(text[:at]), set(text[at:])
+    sides = [
+        (character in before) - (character in after) if character.isalnum() else 0 for character in other
+    ]
+    ideal, at_clause = len(other) * at / len(text), dict(cuts(text)).get(at, False)
+    choices = [
+        (
+            2 * sum(sides[:cut]) + _CLAUSE_GAIN * ends * (1 + at_clause) - _DISTANCE_COST * abs(cut - ideal),
+            cut,
+        )
+        for cut, ends in cuts(other)
+    ]
+    return max(choices)[1] if choices else len(other)
+
+
+def halves(text: str, at: int, profile: Profile) -> tuple[str, str]:
+    first = text[:at].strip()
+    return first.rstrip(profile.never_last + " ") or first, text[at:].strip()
+
+
+def split(cue: Cue, at: int, mandarin_at: int | None, rules: Rules) -> tuple[Cue, Cue]:
+    """The second half starts with its speech. A cut of the Mandarin that nobody chose is flagged."""
+    profile, ticks = rules.profile, rules.ticks
+    cut = matching_cut(cue.text, at, cue.translation) if mandarin_at is None else mandarin_at
+    texts, translations = halves(cue.text, at, profile), halves(cue.translation, cut, profile)
+    if not all(map(any, zip(texts, translations, strict=True))):
+        raise EditError("Each half needs some words.")
+    start, end = ticks.showing(cue.start_ms), ticks.showing(cue.end_ms)
+    if end - start < rules.gap + 2:
+        raise EditError("This cue is too short to split.")
+    before = [place.character for place in places(cue) if place.start < at]
+    after = [place.character for place in places(cue) if place.start >= at]
+    share = cut / len(cue.translation) if cue.translation else 0.5
+    second = ticks.nearest(after[0].start_ms) if before and after else start + round(share * (end - start))
+    second = max(start + rules.gap + 1, min(second, end - 1))
+    first_end = second - rules.gap
+    if before and (held := ticks.floor(before[-1].end_ms + profile.out_ms)) <= second - rules.open_gap:
+        first_end = max(held, min(start + rules.shortest, second - rules.open_gap), start + 1)
+    times = (cue.start_ms, ticks.ms(first_end)), (ticks.ms(second), cue.end_ms)
+    stated = [
+        {"start_ms": start_ms, "end_ms": end_ms, "text": text, "translation": translation}
+        for (start_ms, end_ms), text, translation in zip(times, texts, translations, strict=True)
+    ]
+    guessed = (UNCHECKED_SPLIT,) * (mandarin_at is None and bool(cue.text and cue.translation))
+    one, other = (
+        replace(half, confidence=_confidence(half, cue), broken_rules=_flags(half, cue) + guessed)
+        for half in revised_cues([cue], stated, profile)
+    )
+    return one, other
+
+
+def merged(first: Cue, second: Cue, profile: Profile) -> Cue:
+    """With a comma where the speaker paused."""
+    heard = first.characters and second.characters
+    pause_ms = (
+        second.characters[0].start_ms - first.characters[-1].end_ms if heard else profile.comma_pause_ms
+    )
+    comma = profile.comma if pause_ms >= profile.comma_pause_ms else ""
+    fields: dict[str, Any] = {
+        "start_ms": min(first.start_ms, second.start_ms),
+        "end_ms": max(first.end_ms, second.end_ms),
+        "text": _joined(first.text, second.text, comma),
+        "translation": _joined(first.translation, second.translation, comma),
+    }
+    if all(cue.roman or not cue.text for cue in (first, second)):
+        fields["roman"] = _joined_roman(first.roman, second.roman, comma)
+    (cue,) = revised_cues([first, second], [fields], profile)
+    if first.verbatim_text or second.verbatim_text:
+        said = _joined(first.verbatim_text or first.text, second.verbatim_text or second.text, comma)
+        read = _joined_roman(
+            first.verbatim_roman or first.roman, second.verbatim_roman or second.roman, comma
+        )
+        cue = replace(cue, verbatim_text=said, verbatim_roman=read)
+    from_guide = all(each.from_guide for each in (first, second) if each.translation)
+    return replace(
+        cue, from_guide=from_guide and bool(cue.translation), broken_rules=_flags(cue, first, second)
+    )
+
+
+def _flags(new: Cue, *old: Cue) -> tuple[str, ...]:
+    """Cues that never had Tâi-lô have not lost it."""
+    return new.broken_rules if any(cue.roman for cue in old) else ()
+
+
+def _confidence(half: Cue, whole: Cue) -> float:
+    """So that the doubt goes with the half that has the doubtful characters."""
+    if whole.confidence == 1 or not half.characters:
+        return whole.confidence
+    return model_confidence(sum(each.confidence for each in half.characters) / len(half.characters))
+
+
+def model_confidence(confidence: float) -> float:
+    """Never 1, which says that a person wrote the words."""
+    return min(round(confidence, 3), 0.999)
+
+
+def _joined(one: str, other: str, comma: str) -> str:
+    if not (one and other):
+        return one or other
+    if not has_han(one[-2:] + other[0]):
+        return f"{one} {other}"
+    return one + ("" if _MARKED.search(one) else comma) + other
+
+
+def _joined_roman(one: str, other: str, comma: str) -> str:
+    if not (one and other):
+        return one or other
+    if (first := SYLLABLE.match(other)) and parse_syllable(first[2]):
+        other = other[0].lower() + other[1:]
+    return f"{one}{',' * (bool(comma) and not _MARKED.search(one))} {other}"

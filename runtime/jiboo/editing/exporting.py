@@ -1,0 +1,51 @@
+"""Subtitle files and videos from an editing session, by the code behind `jiboo render`."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from jiboo import videos
+from jiboo.editing.errors import EditError
+from jiboo.editing.session import Session
+from jiboo.outputs import OutputSet, targets
+from jiboo.progress import Cancelled, OnProgress, Reporter
+from jiboo.rendering import Rendering
+from jiboo.settings import project_settings
+
+
+class Export(NamedTuple):
+    files: list[Path]  # all that were asked for and are now up to date
+    refused: list[Path]  # someone else's, and so left as they were
+    notes: list[str]
+
+
+def export(
+    session: Session,
+    rendering: Rendering,
+    out: Path | None = None,
+    *,
+    mux: bool = False,
+    burn: bool = False,
+    on_progress: OnProgress | None = None,
+) -> Export:
+    """To cancel, raise from `on_progress`."""
+    if (mux or burn) and not session.video:
+        raise EditError("That needs the video.")
+    made = session.render(rendering, out)
+    names, document = OutputSet(out or made.json.parent, made.stem), made.document
+    asked = [
+        names.path(suffix) for suffix, target in targets(rendering).items() if target.view.captions(document)
+    ]
+    result = Export([path for path in asked if path not in made.refused], list(made.refused), [])
+    if session.video and (mux or burn):
+        settings = replace(project_settings(session.folder), rendering=rendering, mux=mux, burn=burn)
+        report = Reporter(
+            session.video, document.source.duration_ms if document.source else None, on_progress
+        )
+        try:
+            for video in videos.write(session.video, names.folder / made.stem, document, settings, report):
+                result.files.append(video.path)
+                result.notes.extend(video.notes)
+        except Cancelled as cancelled:
+            raise cancelled.args[0] from None
+    return result

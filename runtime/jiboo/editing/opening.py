@@ -1,0 +1,178 @@
+"""From whatever a user names to the document that they mean, and its video."""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from jiboo.cue import Cue
+from jiboo.delivery import results_of
+from jiboo.document import Document, Entry, Source
+from jiboo.editing.history import rejudged
+from jiboo.errors import MediaError, OutputError, UsageError
+from jiboo.inputs import MEDIA_SUFFIXES
+from jiboo.outputs import JSON_SUFFIX, OutputSet
+from jiboo.profile import Profile
+from jiboo.records import sha256
+from jiboo.rules import Rules
+from jiboo.settings import project_settings
+from jiboo.sidecars import MANDARIN_TAGS, Folder, fold
+
+if TYPE_CHECKING:
+    from jiboo.media import Media
+    from jiboo.parting import Line
+    from jiboo.reading import SubtitleFile
+
+IMPORTED = "imported"  # in a document: the name, hash and format of the subtitle file that it was made from
+
+
+class Opened(NamedTuple):
+    json: Path
+    unwritten: Document | None = None  # made from a subtitle file, and not saved until it is edited
+    notes: tuple[str, ...] = ()
+
+
+def find(path: Path, video: Path | None) -> Opened:
+    if not path.is_file():
+        raise UsageError(f"{path}: {'is not a file' if path.exists() else 'does not exist'}")
+    if path.suffix.lower() == ".json":
+        if not path.name.endswith(JSON_SUFFIX):
+            raise UsageError(f"{path}: is not named NAME{JSON_SUFFIX}")
+        return Opened(path)
+    if path.suffix.lower() in MEDIA_SUFFIXES:
+        return _of_video(path)
+    if (found := OutputSet.beside(path)) and path.name in (found.path(end).name for end in found.recorded):
+        return Opened(found.json)
+    return _of_subtitles(path, video or _video_of(path))
+
+
+def _of_video(video: Path) -> Opened:
+    """Of several results, the last that someone worked on, so that a new run does not hide their edits."""
+    from jiboo.reading import SUFFIXES
+
+    if results := results_of(video):
+        chosen = max(results, key=_worked_on) if len(results) > 1 else results[0]
+        return Opened(
+            chosen, notes=tuple(f"{json}: is another version" for json in results if json != chosen)
+        )
+    named = (
+        path
+        for path in sorted(video.parent.iterdir())
+        if path.suffix.lower() in SUFFIXES and _video_of(path) == video
+    )
+    # Ours come last: they are written from the others.
+    candidates = [
+        *sorted(named, key=lambda path: ".edited." in path.name),
+        *Folder(video.parent).sidecars(video),
+    ]
+    if not candidates:
+        raise OutputError(f"{video}: has no subtitles yet; `jiboo subtitle` makes them")
+    return find(candidates[0], video)
+
+
+def _worked_on(json: Path) -> tuple[bool, int]:
+    return Document.open(json).edited, json.stat().st_mtime_ns
+
+
+def _video_of(subtitles: Path) -> Path | None:
+    """The one with the longest name that the subtitles' name starts with."""
+    name = fold(subtitles.name)
+    videos = (
+        path
+        for path in sorted(subtitles.parent.iterdir())
+        if path.suffix.lower() in MEDIA_SUFFIXES and name.startswith(f"{fold(path.stem)}.")
+    )
+    return max(videos, key=lambda path: len(path.stem), default=None)
+
+
+def _of_subtitles(path: Path, video: Path | None) -> Opened:
+    """The file itself is never written: its styling would be lost."""
+    from jiboo.reading import SubtitleFile, read_bytes
+
+    content = read_bytes(path)
+    for stem in (path.stem, path.name):
+        json = OutputSet(path.parent, f"{stem}.edited").json
+        if not json.exists():
+            break
+        made_from = Document.open(json, with_cues=False).added.get(IMPORTED)
+        if isinstance(made_from, dict) and made_from.get("name") == path.name:
+            stale = f"{path}: has changed since it was first edited; to start again, move {json.name} away"
+            return Opened(json, notes=() if made_from.get("sha256") == sha256(content) else (stale,))
+    else:
+        raise OutputError(f"{json}: was made from another file; move it away")
+    file, media, notes = SubtitleFile.parse(content, path), None, []
+    if video:
+        from jiboo.media import Media
+
+        try:
+            media = Media.open(video)
+        except MediaError as error:
+            notes.append(str(error))
+    named = project_settings(path.parent).profile
+    profile = Profile.read(named if isinstance(named, str) else Path(named))
+    document = Document(
+        (),
+        _source(media, path.parent) if media else None,
+        settings={"profile": asdict(profile)},
+        added={IMPORTED: {"name": path.name, "sha256": sha256(content), "format": file.format}},
+    )
+    entries = rejudged((), tuple(_entries(file, media)), Rules(profile, document.frame_rate))
+    return Opened(json, replace(document, entries=entries, edited=True), tuple(notes))
+
+
+def _source(media: "Media", folder: Path) -> Source:
+    """Without a hash, for which the whole video would have to be read."""
+    status, path = media.path.stat(), media.path.absolute()
+    if path.drive == folder.absolute().drive:
+        path = Path(os.path.relpath(path.parent.resolve() / path.name, folder.resolve()))
+    return Source(
+        path.as_posix(),
+        "",
+        status.st_size,
+        status.st_mtime_ns,
+        media.duration_ms or 0,
+        str(media.frame_rate) if media.frame_rate else None,
+        media.feeds[0].track,
+        len(media.tracks),
+        media.timecode,
+    )
+
+
+def _entries(file: "SubtitleFile", media: "Media | None") -> Iterator[Entry]:
+    from jiboo.parting import HOKKIEN, MANDARIN, ROMAN, Line
+
+    file.shown()  # which refuses a cue that ends before it starts
+    # ASS draws outlines by repeating a cue.
+    shown = sorted({cue[:3]: cue for cue in file.cues}.values(), key=lambda cue: cue.start_ms)
+    zero_ms = media.zero_ms(shown[len(shown) // 2].start_ms) if media and shown else 0
+    lines = [Line(cue.start_ms, cue.end_ms, cue.lines, "", file.speaker(cue), cue.lane) for cue in shown]
+    speakers = {line[:2]: line.speaker for line in lines if line.speaker}
+    for number, (times, texts) in enumerate(sorted(_parted(lines, file.path).items()), 1):
+        start_ms, end_ms = (max(0, ms - zero_ms) for ms in times)
+        text, roman, translation = ("\n".join(texts[name]) for name in (HOKKIEN, ROMAN, MANDARIN))
+        cue = Cue(start_ms, end_ms, text, roman, translation, 1.0, (), bool(translation))
+        yield Entry(number, cue, added={"speaker": speakers[times]} if times in speakers else {})
+
+
+def _parted(lines: "list[Line]", path: Path) -> dict[tuple[int, int], dict[str, list[str]]]:
+    """By their times, the lines of each language. Those in none join the first, so that nothing is lost."""
+    from jiboo.parting import HOKKIEN, MANDARIN, by_language
+
+    tags = set(fold(path.stem).replace("-", ".").split(".")[1:])
+    named = [HOKKIEN] * ("nan" in tags) + [MANDARIN] * bool(tags & MANDARIN_TAGS - {"tw", "hant"})
+    found = by_language(lines, named)
+    first = MANDARIN if MANDARIN in found and HOKKIEN not in found else HOKKIEN
+    parted: dict[tuple[int, int], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    placed: Counter[tuple[int, int, str]] = Counter()
+    for language, its in found.items():
+        for line in its:
+            parted[line[:2]][language] += line.lines
+            placed.update((*line[:2], text) for text in line.lines)
+    for line in lines:
+        for text in line.lines:
+            placed[*line[:2], text] -= 1
+            if placed[*line[:2], text] < 0:
+                parted[line[:2]][first].append(text)
+    return parted
