@@ -171,7 +171,8 @@ def _kaldi_kernels() -> tuple[Floats, Floats]:
 def filterbank(framed: Tensor) -> Tensor:
     """What SeamlessM4TFeatureExtractor makes of [rows, 1, samples], in operations that ONNX has."""
     waves, bands = (torch.tensor(kernel, device=framed.device) for kernel in _kaldi_kernels())
-    nats = (functional.conv1d(functional.conv1d(framed, waves, stride=HOP).square(), bands) + 1e-16).log()
+    power = functional.conv1d(functional.conv1d(framed, waves, stride=HOP).square(), bands)
+    nats = power.clamp(min=1e-16).log()  # the exporter would drop so small an addition
     nats = torch.maximum(nats, nats.amax((1, 2), keepdim=True) - _RANGE_NATS)
     centred = nats - nats.mean(2, keepdim=True)
     levelled = centred / (centred.square().sum(2, keepdim=True) / (nats.shape[2] - 1) + 1e-7).sqrt()

@@ -21,7 +21,7 @@ class Description(NamedTuple):
 
 
 def _digest(array: NDArray[Any]) -> bytes:
-    return hashlib.sha256(array.tobytes()).digest()
+    return hashlib.sha256(array.dtype.str.encode() + array.tobytes()).digest()
 
 
 def describe(graph: onnx.ModelProto, settings: dict[str, Any], state: Mapping[str, NDArray[Any]]) -> None:
