@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+from jiboo.pack import Pack
 from jiboo_trainer.stage import Source
 
 # By how a name on the hub begins.
@@ -32,4 +33,8 @@ def of_data(sources: Iterable[Source]) -> str:
 
 def of_model(name: str) -> str:
     known = (f"{licence} ({name})" for family, licence in _PUBLISHED.items() if name.startswith(family))
-    return next(known, f"that of the model {shown(name)}")
+    return next(known, f"the licence of {shown(name)}")
+
+
+def of_pack(pack: Pack) -> str:
+    return f"the licence of the pack {pack.name} ({pack.component('recogniser').licence})"

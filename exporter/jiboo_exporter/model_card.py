@@ -48,6 +48,7 @@ def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited
                 for role, each in pack.components.items()
             ),
         ),
+        "Whether a licence on data reaches the weights trained from it is unsettled, so all are named.",
         _SOURCES,
         *_sources(origin, [*origin.packs, *[Pack.open()] * bool(inherited)]),
     ]

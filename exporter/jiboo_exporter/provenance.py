@@ -58,9 +58,7 @@ class Provenance:
     def models(self) -> dict[str, str]:
         """The licence of each model from outside the run."""
         return {
-            licences.shown(name): f"that of the pack {pack.name} ({pack.component('recogniser').licence})"
-            if pack
-            else licences.of_model(name)
+            licences.shown(name): licences.of_pack(pack) if pack else licences.of_model(name)
             for name, pack in self._outside.items()
         }
 

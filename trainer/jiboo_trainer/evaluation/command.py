@@ -20,6 +20,7 @@ class _InOrder(argparse.Action):
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("corpus", metavar="CORPUS", help="a table, a folder or a wildcard, as for training")
+    parser.add_argument("--data", type=Path, default=Path(), metavar="DIR", help="the folder that holds it")
     parser.add_argument(
         "--model",
         action=_InOrder,
@@ -87,7 +88,9 @@ def run(args: argparse.Namespace) -> int:
         _check_free(path)
     packs = {name: recognisers.open_model(name, writes) for name, writes in _models(args.models).items()}
     languages = {pack.language for pack in packs.values()}
-    selection = Selection.read(args.corpus, languages, reporter.say, args.part, args.limit, args.seed)
+    selection = Selection.read(
+        args.data, args.corpus, languages, reporter.say, args.part, args.limit, args.seed
+    )
     evaluation = Trials(selection, packs, reporter, args.guide, device, args.bare).evaluate()
     for line in [json.dumps(record(evaluation))] if args.json else summary(evaluation):
         say(line)

@@ -30,6 +30,7 @@ class Selection:
     @classmethod
     def read(
         cls,
+        data: Path,
         pattern: str,
         languages: set[str],
         say: Callable[[str], None],
@@ -39,7 +40,7 @@ class Selection:
     ) -> Self:
         """All their sound is tried first, so that a bad file is not found after an hour of decoding."""
         faults = Faults()
-        whole = read_corpus(Path(), pattern, faults=faults)
+        whole = read_corpus(data, pattern, faults=faults)
         part, corpus = _part(whole, part, pattern)
         notes = [f"This is the corpus's {part} part; --part chooses another."] * (part != "all")
         for language in sorted(languages):
