@@ -1,5 +1,6 @@
 """Any writer as a recogniser. The pack's aligner says where to cut, what was really said, and when."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -21,6 +22,7 @@ from jiboo.whisper.writer import Writer
 
 MANDARIN = "zh"
 FASTEST_MS = 100  # for each character; nobody keeps that up
+SURE_SCORE = -0.3  # a writer's mean log probability when it has understood
 
 
 class WhisperRecogniser:
@@ -49,10 +51,10 @@ class WhisperRecogniser:
             for stretch in cut:
                 yield from self._hokkien(self._placer, span, emissions, stretch)
             return
-        lines = [line for stretch in cut if not stretch.guide and (line := self._mandarin(span, stretch))]
+        lines = dict(filter(None, (self._mandarin(span, stretch) for stretch in cut if not stretch.guide)))
         for word in decode([*guide, *lines]).words if lines else heard:
-            over = (line for line in lines if line.start_ms < word.end_ms and word.start_ms < line.end_ms)
-            yield replace(word, mandarin=next(over, None))
+            over = [line for line in lines if line.start_ms < word.end_ms and word.start_ms < line.end_ms]
+            yield _under(word, over[0], lines[over[0]]) if over else word
 
     def _hokkien(self, placer: Placer, span: Span, emissions: Emissions, stretch: Stretch) -> list[Word]:
         first, last = ((ms - span.start_ms) // STEP_MS for ms in (stretch.start_ms, stretch.end_ms))
@@ -80,9 +82,10 @@ class WhisperRecogniser:
             placed = place(mended)
         return list(placer.words(placed, writing.score, heard))
 
-    def _mandarin(self, span: Span, stretch: Stretch) -> GuideCue | None:
-        """Mandarin cannot be aligned with the sound, so it is held to the length of what was heard."""
-        legible = text.mandarin(self.writer.write(stretch.samples(span), "").text)
+    def _mandarin(self, span: Span, stretch: Stretch) -> tuple[GuideCue, float] | None:
+        """The line and its score. Mandarin cannot be aligned, so it is held to the length of the speech."""
+        writing = self.writer.write(stretch.samples(span), "")
+        legible = text.mandarin(writing.text)
         heard = [character.text for word in stretch.heard for character in word.characters]
         most_copies = max((repeat.copies for repeat in repeats(heard)), default=1)
 
@@ -94,7 +97,14 @@ class WhisperRecogniser:
         if not written or len(written) > 2 * len(heard) + 2:
             return None
         line = "".join(piece.written for piece in written)
-        return GuideCue(stretch.heard[0].start_ms, stretch.heard[-1].end_ms, line)
+        return GuideCue(stretch.heard[0].start_ms, stretch.heard[-1].end_ms, line), writing.score
+
+
+def _under(word: Word, line: GuideCue, score: float) -> Word:
+    """A guide makes the aligner surer of whatever fits it, which a doubtful line has not earned."""
+    trust = math.exp(min(score - SURE_SCORE, 0))
+    characters = (replace(each, confidence=round(each.confidence * trust, 2)) for each in word.characters)
+    return replace(word, characters=tuple(characters), mandarin=line)
 
 
 def _evidence(stretch: Stretch) -> str:

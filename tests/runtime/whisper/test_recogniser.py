@@ -20,14 +20,14 @@ SAID = "聽你的腔口敢若是臺南人"
 
 
 class Told:
-    longest_ms, padded, takes_guide = 30_000, True, True
+    longest_ms, padded, takes_guide, score = 30_000, True, True, -0.2
 
     def __init__(self):
         self.text, self.guides = "", []
 
     def write(self, samples, guide):
         self.guides.append(guide)
-        return Writing(self.text, -0.2)
+        return Writing(self.text, self.score)
 
 
 def make(language="nan", glossary=None):
@@ -149,6 +149,12 @@ def test_a_mandarin_model_gives_the_mandarin_line_and_guides_the_hokkien(mandari
     guide = [GuideCue(cue.characters[0].start_ms, cue.characters[-1].end_ms, cue.translation)]
     guided, alone = mandarin.aligner.recognise([Span(0, span.samples)] * 2, [guide, ()])
     assert cue.text == line(guided.words) != line(alone.words)
+
+
+def test_mandarin_that_the_model_doubts_is_marked_for_review(mandarin, span, monkeypatch):
+    assert not cues(mandarin, span, "聽你的口音好像是台南人")[0].needs_review
+    monkeypatch.setattr(Told, "score", -0.9)
+    assert cues(mandarin, span, "聽你的口音好像是台南人")[0].needs_review
 
 
 def test_a_real_guide_wins_and_saves_the_work(mandarin, span):
