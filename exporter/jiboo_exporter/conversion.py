@@ -48,9 +48,10 @@ def convert(
 
 def convert_published(source: Path, folder: Path) -> None:
     # Half precision, since a large model in float32 would not fit a laptop's memory.
-    whisper, found = WhisperForConditionalGeneration.from_pretrained(
+    loaded: Any = WhisperForConditionalGeneration.from_pretrained(
         source, dtype=torch.float16, local_files_only=True, output_loading_info=True
     )
+    whisper, found = loaded
     if found["missing_keys"]:
         raise ValueError(f"its weights lack {min(found['missing_keys'])}")
     convert(
