@@ -270,17 +270,19 @@ def tiny_translator(tmp_path_factory):
         tokenizer(kind, folder).save_pretrained(folder)
         each = {"layers": 1, "attention_heads": 2, "ffn_dim": 64}
         sizes = {f"{half}_{size}": each[size] for half in ("encoder", "decoder") for size in each}
-        torch.manual_seed(0)
         if kind.startswith("seamless"):
             name = "SeamlessM4Tv2" if kind.endswith("v2") else "SeamlessM4T"
             config = getattr(hf, f"{name}Config")(vocab_size=56, hidden_size=32, **sizes)
             model = getattr(hf, f"{name}ForTextToText")(config)
         else:
             model = hf.M2M100ForConditionalGeneration(hf.M2M100Config(vocab_size=256, d_model=32, **sizes))
+        torch.manual_seed(0)
         with torch.no_grad():  # so that it writes letters, and which ones depends on what it reads
             for name, weights in model.named_parameters():
-                if weights.ndim == 2:
-                    weights.normal_(std=0.1 if "shared" in name else 0.3)
+                if "shared" in name:
+                    weights.normal_(std=0.2)
+                elif weights.ndim == 2:
+                    weights -= weights.normal_(std=0.5).mean(1, keepdim=True)
             model.lm_head.weight[:4] *= 0.3
             model.lm_head.weight[4 + len(subwords) :] *= 0.3
         model.save_pretrained(folder)
