@@ -5,16 +5,19 @@ from pathlib import Path
 
 import pytest
 
+import jiboo.editing
 import jiboo_tui
 from jiboo_tui.translation import CATALOGUES, catalogue, tr
 
 
 def shown_strings():
-    """What is given to `tr` or `later`, and the description and tooltip of each Binding."""
-    for path in Path(jiboo_tui.__file__).parent.rglob("*.py"):
+    """What is given to `tr`, `later` or `EditError`, and the description and tooltip of each Binding."""
+    for path in (
+        path for package in (jiboo_tui, jiboo.editing) for path in Path(*package.__path__).rglob("*.py")
+    ):
         for call in ast.walk(ast.parse(path.read_text("utf-8"))):
             name = getattr(call.func, "id", "") if isinstance(call, ast.Call) else ""
-            if name in ("tr", "later"):
+            if name in ("tr", "later", "EditError"):
                 given = call.args[:1]
             elif name == "Binding":
                 given = call.args[2:3] + [

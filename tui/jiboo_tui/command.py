@@ -13,8 +13,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from jiboo_tui import graphics
     from jiboo_tui.app import JibooApp
 
+    graphics.detect()
     app = JibooApp(args.path)
     app.run()
     return app.return_code or 0

@@ -41,7 +41,7 @@ class Draft:
         self._done: list[Step] = []
         self._undone: list[Step] = []
         self._editing, self._writing = RLock(), RLock()  # whoever takes both takes `_writing` first
-        self._last_id, self.was_edited = 0, False
+        self._last_id = 0
         self._note_ids(document)
         self._stamps = self._seen = self._stamped()
 
@@ -183,7 +183,6 @@ class Draft:
         return step
 
     def _changed(self) -> None:
-        self.was_edited = True
         if self._autosave:
             self.save()
 

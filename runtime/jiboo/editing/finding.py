@@ -13,11 +13,11 @@ _UNTYPED = re.compile("[\u0300-\u036f]")
 
 
 def matches(entries: Iterable[Entry], query: str) -> list[int]:
-    """The ids of the cues with it in any line or as their speaker, whatever its case, tones and hyphens."""
+    """The indexes of the cues with it in a line or as their speaker, whatever its case, tones and hyphens."""
     wanted = _loose(query).strip()
     return [
-        entry.id
-        for entry in entries
+        index
+        for index, entry in enumerate(entries)
         for cue in [entry.cue]
         if wanted and wanted in _loose(f"{cue.text}\n{cue.roman}\n{cue.translation}\n{entry.speaker}")
     ]

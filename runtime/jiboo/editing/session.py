@@ -1,7 +1,7 @@
 """What a subtitler does to cues. Each method is one step that can be undone; cues are named by their ids."""
 
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -17,7 +17,7 @@ from jiboo.editing.draft import Draft
 from jiboo.editing.errors import EditError
 from jiboo.editing.history import Patch, Step
 from jiboo.editing.sound import Sound
-from jiboo.editing.storage import Storage
+from jiboo.editing.storage import REVISION, Storage
 from jiboo.editing.syllables import places
 from jiboo.errors import JibooError
 from jiboo.lines import has_han
@@ -45,7 +45,11 @@ class Session(Draft):
             self.video = None
         self.folder = (self.video or self.json).parent  # whose jiboo.toml applies
         self.assistant = Assistant(self.folder, document.pack, document.profile)
-        self.has_hokkien = any(entry.cue.text for entry in self.entries)
+        self.has_hokkien = bool(document.pack) or 2 * sum(bool(cue.text) for cue in document.cues) >= len(
+            self.entries
+        )
+        # An earlier session may have been killed before it wrote the subtitle files.
+        self._published = None if document.outputs and REVISION in document.added else self.entries
 
     @classmethod
     def open(cls, path: StrPath, video: StrPath | None = None, *, autosave: bool = True) -> Self:
@@ -53,12 +57,17 @@ class Session(Draft):
         named = Path(video) if video else None
         return cls(opening.find(Path(path), named), named, autosave)
 
-    def close(self) -> None:
-        """Save, and bring the subtitle files up to date if there were edits."""
-        try:
-            if self.was_edited or not self.is_saved:
+    def publish(self) -> None:
+        """Save, and bring the subtitle files up to date if there are new edits. An imported file gets one."""
+        with self._writing:
+            if (entries := self.entries) is not self._published or not self.is_saved:
                 imported = opening.IMPORTED in self.document.added and not self.document.outputs
                 self.render(self.rendering() if imported else Rendering(formats=()))
+                self._published = entries
+
+    def close(self) -> None:
+        try:
+            self.publish()
         finally:
             if sound := self.__dict__.get("sound"):
                 sound.close()
@@ -92,6 +101,15 @@ class Session(Draft):
         return (
             Sound(self.video, str(self._storage.document.added.get("heard", "auto"))) if self.video else None
         )
+
+    def shot_changes(self) -> Iterator[int]:
+        """Those that recognition did not look for, since the cues were imported. It reads the whole video."""
+        source = self._storage.document.source
+        if self.video and source and source.frame_rate and opening.IMPORTED in self._storage.document.added:
+            from jiboo.picture.shots import shot_changes
+
+            with suppress(JibooError):  # the sound reports what is wrong with the file
+                yield from shot_changes(self.video)
 
     def index(self, number: int) -> int:
         """Where the cue with this id is among `entries`."""

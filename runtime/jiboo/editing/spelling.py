@@ -101,6 +101,15 @@ class Spelling:
         roman = "".join(joint + reading for joint, reading in line).lstrip(", -")
         return roman[:1].upper() + roman[1:]
 
+    def name(self, text: str, chosen: Mapping[str, str] | None = None) -> str:
+        """The Tâi-lô of a name in Han characters, as one word; or nothing."""
+        syllables = [reading for _, reading in SYLLABLE.findall(self.roman(text, "", chosen))]
+        return (
+            "-".join(syllables)
+            if len(HAN.findall(text)) == len(text) and all(map(parse_syllable, syllables))
+            else ""
+        )
+
     def _spelt(
         self, written: Sequence[tuple[str, str]], heard: Sequence[Syllable | None]
     ) -> Iterator[list[tuple[str, str]]]:

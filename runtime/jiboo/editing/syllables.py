@@ -37,6 +37,21 @@ def places(cue: Cue) -> list[Place]:
     return [Place(*match.span(2), romans[at], heard[at]) for at, match in enumerate(written)]
 
 
+def word_around(cue: Cue, at: int) -> tuple[str, str]:
+    """The word that one of its places is in, and that word's Tâi-lô, whose hyphens tell where it ends."""
+    found, readings = places(cue), list(SYLLABLE.finditer(cue.roman))
+    if len(readings) != len(found) or not found:
+        return found[at].character.text if found else "", ""
+    first = last = at
+    while first and readings[first][1] == "-":
+        first -= 1
+    while last + 1 < len(found) and readings[last + 1][1] == "-":
+        last += 1
+    return cue.text[found[first].start : found[last].stop], cue.roman[
+        readings[first].start(2) : readings[last].end()
+    ]
+
+
 def reading_speed(cue: Cue) -> float:
     """Full-width characters a second, in the longer language."""
     longest = max(columns(text.replace("\n", "")) for text in (cue.text, cue.translation))

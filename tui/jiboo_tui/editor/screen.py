@@ -1,18 +1,115 @@
-"""The editor's screen."""
+"""The editor's screen: it opens the file, and passes keys on to the commands."""
 
+from functools import partial
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.widgets import Footer, Static
 
-from jiboo_tui.translation import TranslatedScreen
+from jiboo_tui.editor import keys
+from jiboo_tui.translation import TranslatedScreen, tr
+
+if TYPE_CHECKING:
+    from jiboo.editing import Session
+    from jiboo_tui.editor.commands import Commands
+    from jiboo_tui.editor.desk import Desk
 
 
 class EditorScreen(TranslatedScreen[None]):
-    """`path` is a result's JSON, a video or a subtitle file. Push it; it dismisses itself when closed."""
+    """`path` is a result's JSON, a video or a subtitle file. Push it; it dismisses itself when closed.
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("q", "dismiss", "Close")]
+    It is drawn at once, and the runtime is imported on the thread that reads the file.
+    """
+
+    CSS_PATH = "editor.tcss"
+    BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
 
     def __init__(self, path: Path, video: Path | None = None) -> None:
         super().__init__()
         self.path, self.video = path, video
+        self.desk: Desk | None = None
+        self._commands: Commands | None = None
+        self._was_warned = False
+
+    def compose(self) -> ComposeResult:
+        yield Static(tr("Opening…"), markup=False, id="opening")
+        yield Footer(compact=True)
+
+    def on_mount(self) -> None:
+        self.run_worker(self._open, thread=True)
+
+    def _open(self) -> None:
+        from jiboo.editing import Session
+        from jiboo_tui.editor.dialog import explained
+
+        try:
+            self.call_later(self._opened, Session.open(self.path, self.video, autosave=False))
+        except Exception as error:
+            message = f"{explained(error)}\n\n{tr('Press q to close.')}"
+            self.call_later(lambda: self.query_one("#opening", Static).update(message))
+
+    async def _opened(self, session: "Session") -> None:
+        from jiboo_tui.editor.commands import Commands
+        from jiboo_tui.editor.desk import Desk
+
+        self.query_one("#opening").display = False
+        await self.mount(desk := Desk(session), before=0)
+        self.desk, self._commands = desk, Commands(desk)
+        self.set_focus(desk.table)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        if action not in keys.COMMANDS:
+            return True
+        if not self.desk:
+            return action == "close"
+        return not self.desk.form.is_open and (bool(self.desk.table.entries) or action in keys.WITHOUT_CUES)
+
+    def __getattr__(self, name: str) -> Any:
+        """Each command is an action."""
+        if name.startswith("action_") and (command := name.removeprefix("action_")) in keys.COMMANDS:
+            return partial(self._run, command)
+        raise AttributeError(name)
+
+    async def _run(self, command: str, *arguments: object) -> None:
+        desk, commands, dialog = self.desk, self._commands, None
+        assert desk and commands
+        self._was_warned = False
+        desk.view.say("")
+        with desk.changing():
+            dialog = getattr(commands, command)(*arguments)
+        if dialog:
+            await self.app.push_screen(dialog, self._answered)
+
+    def _answered(self, answer: object) -> None:
+        """A form has done its work already, and answers True."""
+        assert self.desk and self._commands
+        with self.desk.changing():
+            if answer and answer is not True:
+                self._commands.answer(answer)
+
+    def action_close(self) -> None:
+        """It stays once if something would be left undone, and says what."""
+        desk, commands = self.desk, self._commands
+        if not (desk and commands) or self._was_warned:
+            self.dismiss()
+        elif desk.activity:
+            self._was_warned = True
+            desk.view.say(tr("Not done yet: {activity}. Press q again to stop it.", activity=desk.activity))
+        else:
+            desk.work(desk.session.publish, self._leave, self._stay)
+
+    def _leave(self, _: object) -> None:
+        if self.is_active:
+            self.dismiss()
+
+    def _stay(self, error: Exception) -> None:
+        assert self.desk
+        self._was_warned = True
+        self.desk.complain(error)
+        self.desk.view.say(tr("Press q again to close. Your edits come back when you next open this file."))
+
+    def on_unmount(self) -> None:
+        if self._commands:
+            self._commands.is_cancelled = True

@@ -1,0 +1,294 @@
+"""The editor's widgets, kept in step with a session, and the session with the disk."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from functools import partial
+from threading import Thread
+from typing import Any, TypeVar
+
+from rich.cells import cell_len
+from textual.app import ComposeResult
+from textual.containers import Horizontal, Vertical
+from textual.content import Content
+from textual.widgets import Static
+
+from jiboo.editing import Disagreement, EditError, Session
+from jiboo.editing.draft import Side
+from jiboo.editing.player import Player
+from jiboo.errors import JibooError
+from jiboo.outputs import JSON_SUFFIX
+from jiboo_tui.editor.detail import CueForm, CueView
+from jiboo_tui.editor.dialog import explained
+from jiboo_tui.editor.pickers import SidePicker
+from jiboo_tui.editor.picture import Picture
+from jiboo_tui.editor.table import CueTable
+from jiboo_tui.editor.waveform import Waveform
+from jiboo_tui.editor.words import fitted, visible
+from jiboo_tui.translation import tr
+
+T = TypeVar("T")
+
+_LOOK_S = 1.0  # between looks at the files
+_FRAME_S = 1 / 20
+_PICTURE_FROM = 120, 36  # columns and rows
+
+
+class Desk(Vertical):
+    def __init__(self, session: Session) -> None:
+        super().__init__()
+        self.session, self._player = session, Player()
+        self.table, self.view, self.waveform = CueTable(session), CueView(session), Waveform(session)
+        self.form = CueForm(session, self._edited, self.play)
+        self.picture, self._title = Picture(session.video), Static(markup=False, id="title")
+        self.wants_picture: bool | None = None
+        self.activity = ""  # slow work, for the title
+        self._editing = self._doubtful = 0
+        self._is_saving = self._is_decoding = self._is_disputed = False
+        self._attempted = session.entries
+        self._trouble = ""  # why the last save failed
+
+    def compose(self) -> ComposeResult:
+        yield self._title
+        yield self.table
+        with Horizontal(id="bench"):
+            with Vertical():
+                yield self.view
+                yield self.form
+                yield self.waveform
+            yield self.picture
+
+    def on_mount(self) -> None:
+        self.reload()
+        self._playing = self.set_interval(_FRAME_S, self._follow_player, pause=True)
+        self.set_interval(_LOOK_S, self._look)
+        self._is_decoding = self.session.video is not None
+        for note in self.session.notes:
+            self.notify(visible(note), severity="warning", markup=False)
+        self.save(thoroughly=True)
+        Thread(target=self._find_cuts, daemon=True).start()  # no worker, since leaving would wait for it
+
+    def on_unmount(self) -> None:
+        """Whatever cannot be saved now has been put where the next session finds it."""
+        self._player.stop()
+        with suppress(JibooError):
+            if changes := self.form.changes():
+                self.session.edit(self._editing, **changes, readings=None)
+        with suppress(JibooError):
+            self.session.close()
+
+    def on_resize(self) -> None:
+        source, (width, height) = self.session.document.source, self.screen.size
+        has_room = (
+            bool(source and source.frame_rate) and width >= _PICTURE_FROM[0] and height >= _PICTURE_FROM[1]
+        )
+        self.picture.display = bool(self.session.video) and (
+            has_room if self.wants_picture is None else self.wants_picture
+        )
+        self.set_class(height >= _PICTURE_FROM[1], "-tall")
+        self.show_title()
+
+    def _find_cuts(self) -> None:
+        for cut_ms in self.session.shot_changes():
+            if not self.is_running:
+                return
+            self.waveform.cuts_ms = (*self.waveform.cuts_ms, cut_ms)
+            self.call_later(self.waveform.redraw)
+
+    def reload(self, number: int | None = None) -> None:
+        self.table.reload(number)
+        self._doubtful = sum(map(self.session.is_doubtful, self.table.entries))
+        self.show()
+
+    def go(self, index: int, *, extend: bool = False) -> None:
+        self.table.move(index, extend=extend)
+        self.show()
+
+    def show(self) -> None:
+        table = self.table
+        self.view.show(table.current)
+        self.waveform.show(table.entries, table.cursor)
+        if table.current:
+            self.picture.show((table.current.cue.start_ms + table.current.cue.end_ms) // 2)
+        self.show_title()
+
+    def show_title(self) -> None:
+        table, selected = self.table, len(self.table.selected)
+        saved = tr("saved") if self.session.is_saved else tr("saving")
+        facts = [
+            self.activity,
+            tr("{count} selected", count=selected) * (selected > 1),
+            f"{table.cursor + bool(table.entries)}/{len(table.entries)}",
+            tr("{count} to review", count=self._doubtful),
+            tr("NOT SAVED: ctrl+s") if self._trouble else saved,
+        ]
+        right = "  ·  ".join(filter(None, facts))
+        name = visible(self.session.json.name.removesuffix(JSON_SUFFIX))
+        self._title.set_class(bool(self._trouble), "-error")
+        self._title.update(
+            Content(f" {fitted(name, self.size.width - cell_len(right) - 3)} {right}"), layout=False
+        )
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Around any edit: a refusal is said, and whatever was done is shown and saved."""
+        try:
+            yield
+        except JibooError as error:
+            self.complain(error)
+        if self.table.entries is not self.session.entries:
+            self.reload()
+        self.save()
+
+    def complain(self, error: Exception) -> None:
+        if isinstance(error, Disagreement):
+            self._dispute(error)
+        elif isinstance(error, EditError):
+            self.view.say(explained(error))
+        else:
+            self.notify(explained(error), severity="error", timeout=15, markup=False)
+
+    def work(
+        self, job: Callable[[], T], done: Callable[[T], None], failed: Callable[[Exception], None]
+    ) -> None:
+        """Do slow work on another thread. No failure of it ends the application."""
+
+        def run() -> None:
+            try:
+                self.call_later(done, job())
+            except Exception as error:
+                self.call_later(failed, error)
+
+        self.run_worker(run, thread=True)
+
+    def busy(self, activity: str, job: Callable[[], T], done: Callable[[T], str]) -> None:
+        """Slow work that may change cues, one at a time. `done` gives what to say."""
+
+        def finish(then: Callable[[Any], None], result: object) -> None:
+            self.activity = ""
+            with self.changing():
+                then(result)
+            self.show_title()
+
+        if self.activity:
+            raise EditError(tr("Wait until this is done: {activity}", activity=self.activity))
+        self.activity = activity
+        self.show_title()
+        self.work(
+            job, partial(finish, lambda result: self.view.say(done(result))), partial(finish, self.complain)
+        )
+
+    def save(self, *, thoroughly: bool = False, prefer: Side | None = None) -> None:
+        """On another thread, and again for the edits made meanwhile. `thoroughly` looks at every file."""
+        if thoroughly or not (self._is_saving or self.session.is_saved):
+            self._is_saving = True
+            self.work(
+                partial(self.session.refresh if thoroughly else self.session.save, prefer),
+                self._saved,
+                self._not_saved,
+            )
+            self._attempted = self.session.entries
+
+    def _saved(self, taken: int) -> None:
+        self._is_saving, self._trouble = False, ""
+        if self.table.entries is not self.session.entries:
+            self.reload()
+        if taken:
+            self.notify(tr("Took in someone else's changes. Cues: {count}", count=taken), markup=False)
+        self.save()
+        self.show_title()
+
+    def _not_saved(self, error: Exception) -> None:
+        was, self._is_saving, self._trouble = self._trouble, False, str(error)
+        if self._trouble != was:
+            self.complain(error)
+        if self._attempted is not self.session.entries:
+            self.reload()
+            self.save()
+        self.show_title()
+
+    def retry(self) -> None:
+        self._trouble = ""
+        self.save(thoroughly=True)
+
+    def _dispute(self, disagreement: Disagreement) -> None:
+        def decided(side: Side | None) -> None:
+            self._is_disputed = False
+            if side:
+                self._trouble = ""
+                self.save(thoroughly=True, prefer=side)
+
+        self._trouble = str(disagreement)
+        if self.screen.is_active and not (self._is_disputed or self.form.is_open):
+            self._is_disputed = True
+            self.app.push_screen(SidePicker(disagreement), decided)
+
+    def _look(self) -> None:
+        """The cue that is being edited must not change under the user's hands."""
+        if self._is_decoding and (sound := self.session.sound):
+            self._is_decoding = not sound.is_complete
+            self.waveform.redraw()
+            if sound.is_complete and sound.error:
+                self.complain(sound.error)
+        if (
+            self.screen.is_active
+            and not (self.form.is_open or self._is_saving or self.activity)
+            and self.session.has_news()
+        ):
+            self.retry()
+
+    def play(self, loop: bool = False) -> None:
+        """The selected cues; or stop."""
+        cues = [self.table.entries[at].cue for at in self.table.selected]
+        if self._player.position_ms is not None or not cues:
+            self.stop()
+            return
+        start_ms, end_ms, sound = cues[0].start_ms, max(cue.end_ms for cue in cues), self.session.sound
+        if not sound:
+            self.view.say(tr("That needs the video."))
+            return
+        self.work(
+            lambda: self._player.play(sound.samples(start_ms, end_ms), start_ms, loop=loop),
+            lambda _: self._playing.resume(),
+            self.complain,
+        )
+
+    def stop(self) -> None:
+        self._player.stop()
+
+    def _follow_player(self) -> None:
+        self.waveform.play(position_ms := self._player.position_ms)
+        if position_ms is None:
+            self._playing.pause()
+
+    def edit(self, field: str | None = None) -> None:
+        """The text cursor starts after the character that was pointed at, or in doubt."""
+        if (entry := self.table.current) and not self.form.is_open:
+            place, self._editing, self.view.display = self.view.place, entry.id, False
+            cursor = place.stop if place and (self.view.was_placed or place.is_doubtful) else None
+            self.form.open(
+                entry.cue, field or ("text" if self.session.has_hokkien else "translation"), cursor
+            )
+
+    def _edited(self, changes: Mapping[str, str], readings: Mapping[str, str]) -> None:
+        self.view.display = True
+        self.screen.set_focus(self.table)
+        with self.changing():
+            self.session.edit(self._editing, **changes, readings=readings)
+
+    def on_cue_table_moved(self, event: CueTable.Moved) -> None:
+        self.form.action_finish(True)
+        self.show()
+        if event.is_opened:
+            self.edit()
+
+    def on_cue_view_opened(self, event: CueView.Opened) -> None:
+        self.edit(event.field)
+
+    def on_waveform_picked(self, event: Waveform.Picked) -> None:
+        self.form.action_finish(True)
+        self.go(event.index)
+
+    def on_waveform_dragged(self, event: Waveform.Dragged) -> None:
+        if entry := self.table.current:
+            with self.changing():
+                self.session.nudge(entry.id, event.edge, self.session.rules.ticks.nearest(event.by_ms))

@@ -1,0 +1,200 @@
+"""The editor's questions. Each form is given what to do with its answer."""
+
+import os
+import unicodedata
+from collections.abc import Callable, Collection, Mapping, Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.suggester import SuggestFromList
+from textual.widget import Widget
+from textual.widgets import Checkbox, Static
+
+from jiboo.document import Entry
+from jiboo.editing import EditError, Session
+from jiboo.editing.finding import replacements
+from jiboo.formats import FORMATS
+from jiboo.rendering import HOKKIEN, MANDARIN, ROMAN, Rendering
+from jiboo_tui.editor.dialog import Form
+from jiboo_tui.editor.field import Field, HanField
+from jiboo_tui.editor.words import LANGUAGES, amount_ms, time_ms
+from jiboo_tui.translation import tr
+
+
+class Tick(Checkbox):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("right", "app.focus_next", "Next line", show=False),
+        Binding("left", "app.focus_previous", "Previous line", show=False),
+    ]
+
+    def watch_value(self) -> None:
+        self.BUTTON_INNER = "✓" if self.value else " "  # so that it is not told by colour alone
+        super().watch_value()
+
+
+class Ticks(Horizontal):
+    def __init__(self, labels: Mapping[str, str], ticked: Collection[str]) -> None:
+        self._ticks = {
+            name: Tick(Content(label), name in ticked, compact=True) for name, label in labels.items()
+        }
+        for tick in self._ticks.values():
+            tick.BUTTON_INNER = "✓" if tick.value else " "
+        super().__init__(*self._ticks.values())
+
+    @property
+    def ticked(self) -> list[str]:
+        return [name for name, tick in self._ticks.items() if tick.value]
+
+
+def _plain(field: Field) -> str:
+    """An input method types full-width digits."""
+    return unicodedata.normalize("NFKC", field.text).strip()
+
+
+def _offers() -> Static:
+    hint = tr("Type Tâi-lô or POJ for Han words, such as gau5 or tshit-tho.")
+    return Static(hint, markup=False, classes="offers")
+
+
+def _selected(field: Field) -> Field:
+    """So that typing replaces it."""
+    field.select_on_focus = True
+    return field
+
+
+def go_to(session: Session, go: Callable[[int], None]) -> Form:
+    def submit() -> None:
+        if (typed := _plain(field)).isdecimal() and len(typed) < 10:
+            go(int(typed) - 1)
+        else:
+            ms = time_ms(typed, session.document.timecode)
+            go(sum(entry.cue.end_ms <= ms for entry in session.entries))
+
+    field, hint = Field(), tr("Type a cue's number, a time such as 12:30, or a timecode.")
+    return Form(tr("Go to a cue or a time"), [(tr("Go to"), field)], submit, hint)
+
+
+def find(session: Session, last: str, go: Callable[[str], None]) -> Form:
+    field = HanField(session, offers := _offers(), last)
+    return Form(tr("Find"), [(tr("Find"), _selected(field))], lambda: go(field.text), offers)
+
+
+def replace(
+    session: Session, last: str, selection: Sequence[Entry], go: Callable[[str, str, list[str]], None]
+) -> Form:
+    """`selection` has the cues to change."""
+
+    def changes() -> list[tuple[str, str]]:
+        return [
+            (getattr(entry.cue, name), text)
+            for entry in selection
+            for name, text in replacements(entry.cue, old.text, new.text, fields.ticked).items()
+        ]
+
+    def preview() -> str:
+        found = changes()
+        return tr("Lines: {count}", count=len(found)) + (f"  {found[0][0]} → {found[0][1]}" if found else "")
+
+    def submit() -> None:
+        if not changes():
+            raise EditError(tr("Not found."))
+        go(old.text, new.text, fields.ticked)
+
+    offers = _offers()
+    old, new = HanField(session, offers, last), HanField(session, offers)
+    fields = Ticks(
+        {name: tr(language) for name, language in LANGUAGES.items()},
+        ["text" if session.has_hokkien else "translation"],
+    )
+    rows: list[tuple[str, Widget]] = [(tr("Find"), _selected(old)), (tr("Put"), new), (tr("In"), fields)]
+    return Form(tr("Replace, in cues: {count}", count=len(selection)), rows, submit, offers, preview)
+
+
+def shift(session: Session, selected: range, go: Callable[[list[int], int], None]) -> Form:
+    """Without a selection, the range runs from the cursor to the last cue."""
+
+    def submit() -> None:
+        ends = [
+            int(typed) if typed.isdecimal() and len(typed) < 10 else 0 for typed in map(_plain, (first, last))
+        ]
+        if not 1 <= ends[0] <= ends[1] <= len(entries):
+            raise EditError(tr("Cues are numbered from 1 to {count}.", count=len(entries)))
+        go([entry.id for entry in entries[ends[0] - 1 : ends[1]]], amount_ms(_plain(by), session.rules.ticks))
+
+    entries, by = session.entries, Field()
+    first, last = (
+        Field(str(selected.start + 1)),
+        Field(str(selected.stop if len(selected) > 1 else len(entries))),
+    )
+    rows = [(tr("By"), by), (tr("From cue"), _selected(first)), (tr("To cue"), _selected(last))]
+    hint = tr("Type seconds such as -1.5, frames such as 12f, or milliseconds such as 250ms.")
+    return Form(tr("Shift a range"), rows, submit, hint)
+
+
+def speaker(session: Session, current: str, go: Callable[[str], None]) -> Form:
+    """A known speaker is named by number, which is one key."""
+
+    def submit() -> None:
+        go(known.get(_plain(field), field.text))
+
+    known = {str(number): name for number, name in enumerate(session.speakers(), 1)}
+    field = Field(current)
+    field.suggester = SuggestFromList(known.values())
+    hint = "  ".join(f"{number} {name}" for number, name in known.items())
+    return Form(tr("Name the speaker"), [(tr("Speaker"), _selected(field))], submit, hint)
+
+
+def glossary(session: Session, term: str, reading: str, go: Callable[[str, str, str], None]) -> Form:
+    offers = _offers()
+    name, roman, mandarin = HanField(session, offers, term), Field(reading), Field()
+
+    def follow() -> str:
+        """The reading is filled in until the user types one."""
+        nonlocal term, reading
+        if name.text != term and roman.text == reading and session.assistant.can_spell:
+            term, reading = name.text, session.assistant.spelling().name(name.text, name.readings)
+            roman.load(reading)
+        return path
+
+    path = str(session.glossary().name)
+    rows = [(tr("Hokkien"), _selected(name)), (tr("Tâi-lô"), _selected(roman)), (tr("Mandarin"), mandarin)]
+    title = tr("Add a name to the glossary")
+    return Form(title, rows, lambda: go(name.text, roman.text, mandarin.text), offers, follow)
+
+
+def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], None]) -> Form:
+    def submit() -> None:
+        chosen, ticked = lines.ticked, options.ticked
+        if not chosen or not (formats.ticked or videos.ticked):
+            raise EditError(tr("Tick at least one line, and one format or video."))
+        order = usual.lines if set(usual.lines) == set(chosen) else tuple(chosen)
+        roman = ("poj" if "poj" in ticked else "tailo") if ROMAN in chosen else None
+        out = session.json.parent / os.path.expanduser(folder.text.strip()) if folder.text.strip() else None  # noqa: PTH111
+        go(
+            Rendering(tuple(formats.ticked), order, "split" in ticked, roman, "verbatim" in ticked),
+            out,
+            videos.ticked,
+        )
+
+    usual = session.rendering()
+    formats = Ticks({name: name.upper() for name in FORMATS}, usual.formats)
+    shown = [*usual.lines, *[ROMAN] * bool(usual.roman)]
+    lines = Ticks({HOKKIEN: tr("Hokkien"), ROMAN: tr("Tâi-lô"), MANDARIN: tr("Mandarin")}, shown)
+    set_now = {"split": usual.split, "poj": usual.roman == "poj", "verbatim": usual.verbatim}
+    options = Ticks(
+        {"split": tr("A file for each line"), "poj": tr("POJ for Tâi-lô"), "verbatim": tr("Verbatim")},
+        [name for name, is_set in set_now.items() if is_set],
+    )
+    videos = Ticks({"mux": tr("Mux as tracks"), "burn": tr("Burn into the picture")}, ())
+    folder = Field()
+    folder.placeholder = tr("beside the JSON")
+    rows: list[tuple[str, Widget]] = [
+        (tr("Formats"), formats),
+        (tr("Lines"), lines),
+        (tr("Options"), options),
+    ]
+    rows += [(tr("Video"), videos)] if session.video else []
+    return Form(tr("Export"), [*rows, (tr("Folder"), folder)], submit, tr("Space ticks a box."))
