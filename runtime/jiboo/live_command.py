@@ -8,9 +8,8 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from jiboo import devices, recognisers, rendering
 from jiboo.errors import UsageError
-from jiboo.subtitle_command import tune_process
+from jiboo.subtitle_command import add_pipeline_arguments, tune_process
 from jiboo.terminal import complain, printable, say
 
 if TYPE_CHECKING:
@@ -56,11 +55,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     heard.add_argument(
         "--track", metavar="N[:CHANNEL]", help="the audio track, from 1: 2, 2:1, left or right"
     )
-    heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
-    recognisers.add_arguments(heard)
-    devices.add_argument(heard)
-    parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
-    rendering.add_arguments(parser)
+    add_pipeline_arguments(parser, heard)
     parser.epilog = "SRT and VTT grow as cues are made; other formats are written at the end. Ctrl+C ends it."
 
 

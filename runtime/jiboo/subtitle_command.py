@@ -38,11 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     heard.add_argument(
         "--script", metavar="FILE", help="an untimed Hokkien transcript, whose wording is kept"
     )
-    heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
-    recognisers.add_arguments(heard)
-    devices.add_argument(heard)
-    parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
-    rendering.add_arguments(parser)
+    add_pipeline_arguments(parser, heard)
     videos = parser.add_argument_group("videos")
     either = argparse.BooleanOptionalAction
     videos.add_argument("--mux", action=either, help="also write a copy with the subtitles as tracks")
@@ -51,6 +47,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--font", metavar="FILE|FAMILY", help="for --burn (default: Iansui, which is built in)"
     )
     parser.epilog = "A jiboo.toml in a video's folder, or above it, fills in the options that are not given."
+
+
+def add_pipeline_arguments(parser: argparse.ArgumentParser, heard: "argparse._ArgumentGroup") -> None:
+    heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
+    recognisers.add_arguments(heard)
+    devices.add_argument(heard)
+    parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
+    rendering.add_arguments(parser)
 
 
 def tune_process() -> None:

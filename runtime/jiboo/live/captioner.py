@@ -40,6 +40,7 @@ class Captioner:
         self._pending: Sequence[Word] = ()
         self._done_ms = 0  # the speech before this is in cues
         self._look_ms = 0
+        self._paused_ms: int | None = None  # when the silence after the pending words will be a pause
         self._restart(0)
 
     def _restart(self, samples: int) -> None:
@@ -64,6 +65,11 @@ class Captioner:
     def wants_look(self) -> bool:
         return self.now_ms >= self._look_ms
 
+    @property
+    def expects_cue(self) -> bool:
+        """Whether a look now would probably make one."""
+        return bool(self._pending) and self._paused_ms is not None and self.now_ms >= self._paused_ms
+
     def hear(self, samples: Floats) -> list[Cue]:
         """The cues of speech that the detector finds to have ended. Alone, this costs what a file does."""
         held = np.concatenate([self._rest, finite(samples)])
@@ -79,7 +85,7 @@ class Captioner:
         if (span := self._finder.open_span()) is None:
             return []
         words = self._pending = self._new_words(span)
-        self._look_ms = self.now_ms + LOOK_MS
+        self._look_ms, self._paused_ms = self.now_ms + LOOK_MS, None
         if not words:
             self._finder.forget(self.now_ms - 2 * CONTEXT_MS)
             self._finder.doubt()
@@ -88,7 +94,7 @@ class Captioner:
         if self.now_ms >= paused_ms:
             return self._commit(span, words, self.now_ms - ONSET_MS)
         if words[-1].end_ms <= self.now_ms - ONSET_MS:
-            self._look_ms = min(self._look_ms, paused_ms)
+            self._look_ms, self._paused_ms = min(self._look_ms, paused_ms), paused_ms
         count = self._ready(words)
         return self._commit(span, words[:count], words[count].start_ms, words[count:]) if count else []
 

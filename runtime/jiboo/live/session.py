@@ -13,7 +13,7 @@ import numpy as np
 
 from jiboo.cue import Cue
 from jiboo.document import Document
-from jiboo.errors import UsageError, recognising
+from jiboo.errors import JibooError, UsageError, recognising
 from jiboo.formats import APPENDABLE
 from jiboo.live.address import SCHEME, Address
 from jiboo.live.captioner import Captioner
@@ -96,6 +96,9 @@ class Session:
                 yield from (Notice("note", note) for note in notes if note)
                 with recognising(source.name):
                     yield from _Listening(captioner, self._inflow, self._transcript).events()
+            except JibooError:
+                self._transcript.discard_if_empty()
+                raise
             finally:
                 self._inflow.close()
                 source.close()
@@ -178,7 +181,7 @@ class _Listening:
 
     def _look(self) -> list[Cue]:
         captioner, started_s = self._captioner, time.monotonic()
-        if not captioner.wants_look or captioner.now_ms < self._rested_ms:
+        if not (captioner.expects_cue or (captioner.wants_look and captioner.now_ms >= self._rested_ms)):
             return []
         cues = captioner.look()
         if not cues:  # their time would have been spent anyway

@@ -99,6 +99,14 @@ class Transcript:
                 with suppress(OSError), each.path.open("r+b") as file:
                     os.fsync(file.fileno())
 
+    def discard_if_empty(self) -> None:
+        """A session that failed before its first cue did not hear that there was no speech."""
+        with suppress(OSError, _ChangedError):
+            self._json.check()
+            if not self.cues:
+                self.written.remove(self.json)
+                self.json.unlink()
+
     def close(self) -> None:
         if self._unsaved:
             self._save()

@@ -91,12 +91,12 @@ def test_a_browser_shows_text_as_text_and_finds_a_new_session(browser):
     with CaptionPage(0) as page:
         until = browser(page.url)
         until("document.body.dataset.state == 'connected'")
+        until("[...document.fonts].some(font => font.status == 'loaded')")
         page.show(Partial(cue("𪜶愛", "他們"), 0))
         assert until(lines("partial"))[0] == "𪜶愛"
         page.show(Final(1, cue("𪜶愛睏", MARKUP), 0))
         assert until(lines("cue")) == ["𪜶愛睏", MARKUP]
         until("!document.querySelector('img, #partial p') && document.title != '1'")
-        until("[...document.fonts].some(font => font.status == 'loaded')")
     until("document.body.dataset.state == 'waiting'")
     with CaptionPage(page.port) as again:
         until("document.body.dataset.state == 'connected'")

@@ -92,6 +92,10 @@ def test_a_source_that_fails_or_stalls_keeps_the_words_before(monkeypatch, sente
         events.extend(session_of(monkeypatch, fail))
     assert Document.open(events[0].json).cues
 
+    with pytest.raises(RecognitionError):
+        events.extend(session_of(monkeypatch, lambda inflow: 1 / 0, name="never"))
+    assert not events[-1].json.exists()
+
     def stall(inflow):
         inflow.put(sentence[: -16 * 750])
         inflow.sleep(None)

@@ -49,4 +49,5 @@ function connect() {
   };
 }
 
+document.fonts.load("1em Iansui"); // or the first caption would have boxes for its rarer characters
 connect();
