@@ -32,7 +32,8 @@ def open_input(
     lenient: dict[str, Any] = {"metadata_errors": "replace"}  # titles in Big5 are common
     if int(av.__version__.split(".")[0]) >= 19:
         lenient = {}
-    return av.open(source, "r", container_options=options, timeout=timeouts_s, **lenient)
+    opened: InputContainer = av.open(source, "r", container_options=options, timeout=timeouts_s, **lenient)
+    return opened
 
 
 @contextmanager

@@ -72,7 +72,7 @@ class Stream(Connection):
 
     def _fetched(self, container: InputContainer, stream: av.AudioStream) -> Generator[Piece, None, bool]:
         """Returns whether it was a recording, and all of that has been heard."""
-        has_end = bool(container.duration) or (container.format.name != "hls" and container.size > 0)
+        has_end = bool(container.duration) or (container.format.name != "hls" and (container.size or 0) > 0)
         heard_pts = self._last_pts
         try:
             yield from self._decoded(self._new(audio_packets(container, stream, None), has_end), stream)
