@@ -1,22 +1,37 @@
 """`jiboo tui`: its arguments. Textual is imported only when it runs."""
 
 import argparse
+import os
 from pathlib import Path
 
-HELP = "open the terminal application"
+from jiboo.errors import UsageError
+from jiboo.subtitle_command import tune_process
+from jiboo.terminal import is_interactive
+
+HELP = "open the terminal application (as does `jiboo` alone)"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "path", nargs="?", metavar="PATH", type=Path, help="a result, a video or a subtitle file to edit"
+        "path",
+        nargs="?",
+        metavar="PATH",
+        type=Path,
+        help="a folder to browse, or a result, a video or a subtitle file to edit (default: this folder)",
     )
 
 
 def run(args: argparse.Namespace) -> int:
-    from jiboo_tui import graphics
+    if args.path and not os.path.exists(args.path):  # noqa: PTH110 (Path's would raise)
+        raise UsageError(f"{args.path}: no such file or folder")
+    if not is_interactive():
+        raise UsageError("tui needs a terminal (with SSH, `ssh -t`); in a script, use `jiboo subtitle`")
+    tune_process()
+    from jiboo_tui import graphics, noise
     from jiboo_tui.app import JibooApp
 
     graphics.detect()
     app = JibooApp(args.path)
-    app.run()
+    with noise.hushed():
+        app.run()
     return app.return_code or 0

@@ -25,10 +25,12 @@ def offsets(text: str) -> list[int]:
     return [at for at, _ in cuts(text)]
 
 
-def likeliest_cut(text: str) -> int:
-    """At the end of a clause, or else in the middle."""
-    choices = [(abs(at - len(text) / 2) - len(text) / 3 * ends, at) for at, ends in cuts(text)]
-    return min(choices)[1] if choices else len(text)
+def likeliest_cut(text: str, roman: str = "") -> int:
+    """At the end of a clause, or else between the words nearest the middle, which the Tâi-lô shows."""
+    pairs = zip(SYLLABLE.finditer(text), SYLLABLE.findall(roman), strict=False)
+    inside = {written.start(2) for written, (joint, _) in pairs if "-" in joint}
+    choices = [(at in inside, abs(at - len(text) / 2) - len(text) / 3 * ends, at) for at, ends in cuts(text)]
+    return min(choices)[-1] if choices else len(text)
 
 
 def matching_cut(text: str, at: int, other: str) -> int:

@@ -142,7 +142,6 @@ class CueView(Widget):
 
 class CueForm(Vertical):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "finish(True)", "Keep", tooltip="Keep the changes to the cue"),
         Binding("escape", "finish(False)", "Cancel"),
         Binding("down,tab", "turn(1)", "Next line"),
         Binding("up,shift+tab", "turn(-1)", "Previous line", show=False),

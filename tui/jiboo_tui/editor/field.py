@@ -28,7 +28,10 @@ _FULL_WIDTH = dict(zip(",?!", "，？！", strict=True))
 class Field(Input):
     """The cursor keeps out from between a letter and its tone mark."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j", "line_break", "Break the line", show=False)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "submit", "Keep", tooltip="Keep the changes to the cue"),
+        Binding("ctrl+j", "line_break", "Break the line", show=False),
+    ]
 
     def __init__(self, text: str = "", name: str | None = None) -> None:
         super().__init__(visible(text), name=name, compact=True, select_on_focus=False)
@@ -69,10 +72,10 @@ class Field(Input):
 
 class HanField(Field):
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "choose", "Take the word", tooltip="Take the Han word that typed Tâi-lô offers"),
-        Binding("tab,down", "browse(1)", "Next word"),
+        Binding("space", "choose", "Take the Han word that typed Tâi-lô offers", show=False),
+        Binding("tab,down", "browse(1)", "Next word", show=False),
         Binding("shift+tab,up", "browse(-1)", "Previous word", show=False),
-        Binding("escape", "keep_letters", "Keep the letters"),
+        Binding("escape", "keep_letters", "Keep the letters", show=False),
     ]
 
     def __init__(self, session: Session, offers: Static, text: str = "", name: str | None = None) -> None:
@@ -163,8 +166,6 @@ class HanField(Field):
         if self._candidates != had:
             self._chosen = 0
             self._show()
-            if not (had and self._candidates):
-                self.refresh_bindings()
 
     def _show(self) -> None:
         """A page of them, with the chosen one's reading."""
@@ -173,9 +174,8 @@ class HanField(Field):
             self._offers.update(Content(tr("Type Tâi-lô or POJ for Han words, such as gau5 or tshit-tho.")))
             return
         chosen = self._candidates[self._chosen]
-        each = max(1, (self.size.width - 24) // (cell_len(chosen.text) + 2))
+        each = max(1, (self.size.width - 36) // (cell_len(chosen.text) + 2))
         page = self._candidates[self._chosen // each * each :][:each]
         words = ((f" {visible(word.text)} ", "reverse bold" if word is chosen else "") for word in page)
-        self._offers.update(
-            Content.assemble(*words, f" {self._chosen + 1}/{len(self._candidates)} {chosen.roman}")
-        )
+        place, keys = f" {self._chosen + 1}/{len(self._candidates)} ", tr("space take · tab next")
+        self._offers.update(Content.assemble(*words, place, chosen.roman, (f"  {keys}", "dim")), layout=False)

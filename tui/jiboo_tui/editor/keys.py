@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from textual.binding import Binding, BindingType
 
+from jiboo_tui.translation import later
+
 _HINTED = ("doubt(False)", "edit", "play(False)", "alternatives", "review", "export")
 
 MOVING = [
@@ -74,6 +76,14 @@ FILING = [
     Binding("ctrl+s", "save", "Save now, and update the subtitle files"),
     Binding("q,f10", "close", "Close"),
 ]
+
+GROUPS = {
+    later("Editor: reviewing"): REVIEWING,
+    later("Editor: moving about"): MOVING,
+    later("Editor: changing cues"): CHANGING,
+    later("Editor: timing"): TIMING,
+    later("Editor: files"): FILING,
+}
 
 _ALL = (*REVIEWING, *MOVING, *CHANGING, *TIMING, *FILING)
 COMMANDS = frozenset(binding.action.partition("(")[0] for binding in _ALL)

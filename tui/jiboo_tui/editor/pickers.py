@@ -123,7 +123,7 @@ class SplitPicker(Dialog[tuple[int, int]]):
         super().__init__(tr("Split"), tr("←→ move the cut · ↑↓ other language · enter split · esc cancel"))
         self._texts = cue.text, cue.translation
         at = at if at in cutting.offsets(cue.text) else None
-        self._cuts = [cutting.likeliest_cut(cue.text) if at is None else at, 0]
+        self._cuts = [cutting.likeliest_cut(cue.text, cue.roman) if at is None else at, 0]
         self._row, self._follows = 0 if cue.text else 1, True
         self._lines = Static(), Static()
 

@@ -25,6 +25,7 @@ class EditorScreen(TranslatedScreen[None]):
 
     CSS_PATH = "editor.tcss"
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
+    KEY_GROUPS = keys.GROUPS
 
     def __init__(self, path: Path, video: Path | None = None) -> None:
         super().__init__()
@@ -88,6 +89,11 @@ class EditorScreen(TranslatedScreen[None]):
         with self.desk.changing():
             if answer and answer is not True:
                 self._commands.answer(answer)
+
+    def at_stake(self) -> str:
+        """What the application asks about before it quits."""
+        activity = self.desk and self.desk.activity
+        return tr("Not done yet: {activity}.", activity=activity) if activity else ""
 
     def action_close(self) -> None:
         """It stays once if something would be left undone, and says what."""

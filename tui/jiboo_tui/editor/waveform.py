@@ -1,8 +1,10 @@
 """The sound around the cue, with the bounds of cues and the shot changes."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Sequence
-from itertools import groupby
+from fractions import Fraction
+from itertools import count, groupby
 from typing import ClassVar
 
 from rich.segment import Segment
@@ -15,6 +17,7 @@ from textual.widget import Widget
 from jiboo.document import Entry
 from jiboo.editing import Session
 from jiboo.editing.moving import Edge
+from jiboo.timecode import Frames
 from jiboo_tui.editor.words import fitted, label, visible
 
 _ZOOMS = (10, 20, 30, 50, 70, 100, 200, 500, 1000)  # milliseconds in a column
@@ -194,13 +197,17 @@ class Waveform(Widget):
 
     def _ruler(self, width: int, cuts: set[int]) -> list[str]:
         cells = [" "] * width
-        every_ms = next(ms for ms in (500, 1000, 2000, 5000, 10_000, 30_000) if ms >= 16 * self._column_ms)
-        for ms in range(
-            self._left_ms + -self._left_ms % every_ms, self._left_ms + width * self._column_ms, every_ms
-        ):
-            text, x = f"╷{label(ms, self._zero)}", self._x(ms)
-            if x + len(text) <= width:
-                cells[x : x + len(text)] = text
+        every_s = next(seconds for seconds in (1, 2, 5, 10, 30) if 1000 * seconds >= 12 * self._column_ms)
+        zero, rate = self._zero, self._zero.rate if self._zero else Fraction(1000)
+        # A second of timecode is a little longer than a real one, unless labels are dropped.
+        step = every_s * (rate if zero and zero.drop_frame else math.ceil(rate))
+        frames, first = Frames(rate), zero.frame if zero else 0
+        for number in count(math.ceil((first + frames.ceil(self._left_ms)) / step)):
+            ms = frames.ms(round(number * step) - first)
+            text, x = f"╷{label(ms + 100, zero)[:8]}", self._x(ms)
+            if x + len(text) > width:
+                break
+            cells[x : x + len(text)] = text
         return ["▼" if x in cuts else cell for x, cell in enumerate(cells)]
 
 
