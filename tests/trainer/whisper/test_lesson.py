@@ -25,6 +25,7 @@ hearing = "unpadded"
 [stage.pgca]
 bert = '{bert}'
 translator = '{translator}'
+pointing = true
 {brief}
 
 [stage.student]

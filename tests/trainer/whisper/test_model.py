@@ -10,10 +10,10 @@ from jiboo.pack import Pack
 from jiboo_trainer.guides.embeddings import Embeddings
 from jiboo_trainer.whisper import surgery
 from jiboo_trainer.whisper.building import fold_sounds, open_transcriber, share_sounds
-from jiboo_trainer.whisper.copying import start_copying
 from jiboo_trainer.whisper.decoding import transcribe
 from jiboo_trainer.whisper.model import Transcriber
 from jiboo_trainer.whisper.pgca import Guide, Guides, Pgca
+from jiboo_trainer.whisper.pointing import Queries, start_pointing
 from jiboo_trainer.whisper.vocabulary import NO_TIMES, START, SharedSounds, character_tokenizer, retokenise
 
 VARIANTS = [{}, {"gated": False}, {"sequential": True}, {"shared": True}]
@@ -142,21 +142,27 @@ def test_homophones_share_their_sounds():
     assert torch.cosine_similarity(kong, kong_too, 0) > 0.9 > torch.cosine_similarity(kong, niau, 0)
 
 
-def test_a_copying_start_favours_the_guides_characters_once_its_gate_opens(model, tiny_bert):
-    characters, embeddings = "我你他想睡就去吃飯", Embeddings(tiny_bert, 0)
-    with_characters(model, characters)
-    states, prompt = model.encode(torch.randn(1, 40, 80)), torch.tensor([model.prompt])
-    before = model.step(prompt, model.remember(states)).logits
+def test_a_pointing_start_finds_the_guide_word_for_a_state_and_favours_its_translation(model, tiny_bert):
+    mandarin, hokkien, embeddings = "我你他想睡吃", "我你伊愛睏食", Embeddings(tiny_bert, 0)
+    with_characters(model, hokkien)
     model.add_pgca(Guides(("zh",), tiny_bert, 0, embeddings.width))
-    start_copying(model, embeddings, list(characters))
+    block, tokens, states = (
+        model.blocks[-1],
+        torch.tensor(model.tokenizer.encode(hokkien).ids),
+        torch.randn(6, 32),
+    )
+    orders = [torch.randperm(6)[: 1 + at % 6].tolist() for at in range(60)]
+    pairs = [tuple("".join(text[at] for at in order) for text in (mandarin, hokkien)) for order in orders]
+    asked = Queries(states.repeat(50, 1) + 0.3 * torch.randn(300, 32), tokens.repeat(50))
+    start_pointing(block.branches()[0], model, embeddings, pairs, asked)
+    assert not block.gates().any()
 
-    def logits(guide):
-        return model.step(prompt, model.remember(states, [Guide(*embeddings.batch([guide]))])).logits
-
-    assert torch.equal(logits("飯"), before)
-    model.blocks[-1].gate[0] = 0.3
-    tokens = model.tokenizer.encode(characters).ids
-    assert [int(logits(guide)[0, -1, tokens].argmax()) for guide in characters] == list(range(len(tokens)))
+    guide = Guide(*embeddings.batch([mandarin]))
+    block.gate[0] = 0.2
+    mixed, [weights] = block(states[None], block.remember([guide]), [guide.mask])
+    assert weights[0, 0, :, 1:-1].argmax(1).tolist() == list(range(6))
+    gains = (mixed[0] - states) @ model.whisper.proj_out.weight[tokens].T
+    assert gains.argmax(1).tolist() == list(range(6))
 
 
 @pytest.mark.parametrize("beam", [1, 2])

@@ -77,7 +77,7 @@ class PgcaStage(TextStage):
     gated: bool = True
     sequential: bool = False
     shared_attention: bool = False
-    copying: bool = False  # the last block starts out able to copy characters from the Mandarin
+    pointing: bool = False  # the last block starts out able to find the guide word that fits the sound
     gate_penalty: float = Field(0, ge=0)
     guide_dropout: float = Field(0.1, ge=0, lt=1)
     guide_mismatch: float = Field(0.1, ge=0, lt=1)
@@ -90,8 +90,8 @@ class PgcaStage(TextStage):
             raise ValueError(f"stage '{self.name}' names a language twice")
         if self.guide_dropout + self.guide_mismatch >= 1:
             raise ValueError(f"stage '{self.name}' drops or mismatches every guide")
-        if self.copying and "zh" not in self.languages:
-            raise ValueError(f"stage '{self.name}' needs 'zh' among its languages for copying")
+        if self.pointing and not self.gated:
+            raise ValueError(f"stage '{self.name}' needs gates for pointing")
         changes = ("encoder", "encoder_layers", "decoder_layers", "hearing", "vocabulary", "shared_sounds")
         if self.frozen_whisper and (changed := [key for key in changes if getattr(self, key)]):
             raise ValueError(f"stage '{self.name}' freezes Whisper, so cannot set {changed[0]}")
