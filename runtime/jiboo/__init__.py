@@ -10,7 +10,9 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # and so does the hub's client
 
 __version__ = "0.1.0"
 __all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]
+__all__ += ["Preview", "preview"]
 _HOMES = {"Cue": "cue", "Document": "document", "Progress": "progress"}
+_HOMES |= {"Preview": "previewing", "preview": "previewing"}
 
 if TYPE_CHECKING:
     from jiboo.cue import Cue
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from jiboo.errors import JibooError
     from jiboo.inputs import Job
     from jiboo.jobs import Subtitler, subtitle
+    from jiboo.previewing import Preview, preview
     from jiboo.progress import Progress
     from jiboo.settings import Options
     from jiboo.task import Result

@@ -22,7 +22,7 @@ from jiboo import (
     subtitle_command,
 )
 from jiboo.errors import JibooError, UsageError
-from jiboo.terminal import complain
+from jiboo.terminal import complain, is_interactive
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
@@ -49,6 +49,8 @@ def _dispatch(argv: Sequence[str]) -> int:
     commands = _commands(argv[0] if argv else None)
     for name, (module, _) in commands.items():
         module.add_arguments(subparsers.add_parser(name, help=module.HELP, description=module.HELP))
+    if not argv and "tui" in commands and is_interactive():
+        argv = ["tui"]
     args = parser.parse_args([_as_path(argument) for argument in argv])
     if args.command is None:
         parser.print_help()

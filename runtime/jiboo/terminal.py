@@ -8,6 +8,12 @@ from typing import TextIO
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
+def is_interactive() -> bool:
+    """Whether a person is at a terminal that can show the application."""
+    streams = (sys.stdin, sys.stdout, sys.stderr)
+    return all(stream and stream.isatty() for stream in streams) and os.environ.get("TERM") != "dumb"
+
+
 def printable(text: str, stream: TextIO) -> str:
     """One line without control codes, with escapes for whatever the stream cannot encode."""
     encoding = stream.encoding or "utf-8"

@@ -9,6 +9,8 @@ from textual.binding import Binding, BindingType
 
 from jiboo_tui.translation import later
 
+from jiboo_tui.translation import later
+
 _HINTED = ("doubt(False)", "edit", "play(False)", "alternatives", "review", "export")
 
 MOVING = [
@@ -85,7 +87,14 @@ GROUPS = {
     later("Editor: files"): FILING,
 }
 
-_ALL = (*REVIEWING, *MOVING, *CHANGING, *TIMING, *FILING)
+GROUPS = {
+    later("Editor: reviewing"): REVIEWING,
+    later("Editor: moving about"): MOVING,
+    later("Editor: changing cues"): CHANGING,
+    later("Editor: timing"): TIMING,
+    later("Editor: files"): FILING,
+}
+_ALL = [binding for group in GROUPS.values() for binding in group]
 COMMANDS = frozenset(binding.action.partition("(")[0] for binding in _ALL)
 WITHOUT_CUES = ("insert", "undo", "redo", "save", "picture", "glossary", "close")
 

@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.widgets import Footer, Static
+from textual.widgets import Static
 
 from jiboo_tui.editor import keys
 from jiboo_tui.translation import TranslatedScreen, tr
+from jiboo_tui.widgets.bars import Hints
 
 if TYPE_CHECKING:
     from jiboo.editing import Session
@@ -26,6 +27,7 @@ class EditorScreen(TranslatedScreen[None]):
     CSS_PATH = "editor.tcss"
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
     KEY_GROUPS = keys.GROUPS
+    KEY_GROUPS = keys.GROUPS
 
     def __init__(self, path: Path, video: Path | None = None) -> None:
         super().__init__()
@@ -36,7 +38,7 @@ class EditorScreen(TranslatedScreen[None]):
 
     def compose(self) -> ComposeResult:
         yield Static(tr("Opening…"), markup=False, id="opening")
-        yield Footer(compact=True)
+        yield Hints()
 
     def on_mount(self) -> None:
         self.run_worker(self._open, thread=True)

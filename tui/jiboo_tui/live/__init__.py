@@ -1,0 +1,1 @@
+"""Live subtitles: choose a source, and watch its captions."""

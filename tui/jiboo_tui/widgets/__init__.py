@@ -1,0 +1,1 @@
+"""The parts that the queue, the live screen and the dialogs are made of."""
