@@ -1,7 +1,7 @@
 """The options that can be chosen for a job or a live session. A new one is an entry in `OPTIONS`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ class Option:
     many: bool = False
     typed: str = ""  # if it may be typed: what to type
     is_path: bool = False
+    unset: str = later("none")
     live: bool = True
 
     def read(self, typed: str, folder: Path) -> object:
@@ -33,7 +34,7 @@ class Option:
         if isinstance(value, Path):
             return place(value)
         if value is None:
-            return tr("beside each file" if self.name == "out" else "none")
+            return tr(self.unset)
         return tr(self.choices[value]) if value in self.choices else str(value)
 
 
@@ -41,7 +42,13 @@ _SWITCH = {False: later("no"), True: later("yes")}
 _NONE = {"none": later("none")}
 
 OPTIONS = (
-    Option("model", later("Model"), lister=errands.models, typed=later("A pack's folder"), is_path=True),
+    Option(
+        "model",
+        later("Model"),
+        lister=errands.models,
+        typed=later("The folder of a pack or of a Whisper model"),
+        is_path=True,
+    ),
     Option("formats", later("Formats"), {name: name.upper() for name in FORMATS}, many=True),
     Option(
         "profile",
@@ -70,9 +77,22 @@ OPTIONS = (
         typed=later("A track such as 3, a channel such as 2:1, or a mix such as 1+2"),
     ),
     Option("glossary", later("Glossary"), _NONE, typed=later("A file of names and terms"), is_path=True),
-    Option("out", later("Write to"), typed=later("A folder"), is_path=True),
+    Option("out", later("Write to"), typed=later("A folder"), is_path=True, unset=later("beside each file")),
+    Option("split", later("A file for each line"), _SWITCH),
+    Option("verbatim", later("Verbatim"), _SWITCH),
     Option("mux", later("Copy with subtitle tracks"), _SWITCH, live=False),
     Option("burn", later("Copy with burned-in subtitles"), _SWITCH, live=False),
+    Option(
+        "model_writes",
+        later("A Whisper model writes"),
+        {"hokkien": later("Hokkien"), "mandarin": later("Mandarin")},
+        unset=later("as it was last told"),
+    ),
+)
+LIVE_OPTIONS = tuple(
+    replace(each, unset=later("the folder that is open")) if each.name == "out" else each
+    for each in OPTIONS
+    if each.live
 )
 
 

@@ -10,7 +10,7 @@ from textual.binding import Binding, BindingType
 
 from jiboo.errors import JibooError
 from jiboo_tui import errands
-from jiboo_tui.options import OPTIONS, Option
+from jiboo_tui.options import LIVE_OPTIONS, OPTIONS, Option
 from jiboo_tui.translation import tr
 from jiboo_tui.widgets.cells import REST, Cell
 from jiboo_tui.widgets.dialogs import Choice, Choices, Dialog, Prompt, Ticks
@@ -29,7 +29,7 @@ class OptionsDialog(Dialog[errands.Chosen]):
     def __init__(self, title: str, chosen: errands.Chosen, folder: Path, scout: Worker, live: bool = False):
         super().__init__(title)
         self._chosen, self._folder, self._scout = dict(chosen), folder, scout
-        self._options = [option for option in OPTIONS if option.live or not live]
+        self._options = LIVE_OPTIONS if live else OPTIONS
         self._defaults: errands.Chosen = {}
         self._list = Choices(self._rows, lambda row: self._change(self._options[row]))
 

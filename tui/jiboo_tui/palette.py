@@ -29,9 +29,10 @@ class Commands(Provider):
             yield Hit(0, Content.styled(tr("No command has that name"), "dim"), lambda: None, query)
 
     def _commands(self) -> Iterator[tuple[keys.Command, Callable[[], Awaitable[None]]]]:
+        hidden = {"command_palette", "app.quit"}  # itself, and a second Quit
         for node, kind, command in keys.commands(self.screen):
             _, action, parameters = parse(command.action)
-            if kind is not Menu and action != "command_palette" and node.check_action(action, parameters):
+            if kind is not Menu and command.action not in hidden and node.check_action(action, parameters):
                 yield command, partial(self._run, node, command.action)
 
     async def _run(self, node: DOMNode, action: str) -> None:

@@ -3,7 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from jiboo.errors import JibooError
+from jiboo.errors import JibooError, OutputError
+
+
+class NoSubtitlesError(OutputError):
+    """The video has nothing to edit."""
 
 
 class EditError(JibooError):

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from jiboo.cue import Cue
 from jiboo.delivery import results_of
 from jiboo.document import Document, Entry, Source
+from jiboo.editing.errors import NoSubtitlesError
 from jiboo.editing.history import rejudged
 from jiboo.errors import MediaError, OutputError, UsageError
 from jiboo.inputs import MEDIA_SUFFIXES
@@ -68,7 +69,7 @@ def _of_video(video: Path) -> Opened:
         *Folder(video.parent).sidecars(video),
     ]
     if not candidates:
-        raise OutputError(f"{video}: has no subtitles yet; `jiboo subtitle` makes them")
+        raise NoSubtitlesError(f"{video}: has no subtitles yet; `jiboo subtitle` makes them")
     return find(candidates[0], video)
 
 

@@ -45,10 +45,14 @@ class EditorScreen(TranslatedScreen[None]):
 
     def _open(self) -> None:
         from jiboo.editing import Session
+        from jiboo.editing.errors import NoSubtitlesError
         from jiboo_tui.editor.dialog import explained
 
         try:
             self.call_later(self._opened, Session.open(self.path, self.video, autosave=False))
+        except NoSubtitlesError:
+            self.notify(tr("{name} has no subtitles yet. Enter queues it.", name=self.path.name))
+            self.call_later(self._leave, None)
         except Exception as error:
             message = f"{explained(error)}\n\n{tr('Press q to close.')}"
             self.call_later(lambda: self.query_one("#opening", Static).update(message))

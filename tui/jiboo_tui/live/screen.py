@@ -174,7 +174,7 @@ class LiveScreen(Workplace):
         await worker.close()
         if self._json:
             self.history.append(
-                Note(tr("Saved in {file}. Press e to edit it.", file=place(self._json)), "good")
+                Note(tr("Saved in {file}. Press e to edit it.", file=self._json.name), "good")
             )
         edits, self._edits_after, self._is_stopping = self._edits_after, False, False
         self.worker = self._gauges.loudness = None
@@ -206,8 +206,7 @@ class LiveScreen(Workplace):
 
     def _show_state(self) -> None:
         if not self.worker:
-            out = self.options.get("out") or self.place.folder
-            state = Cell(tr("Sessions are saved in {folder}", folder=place(out)), "quiet")
+            state = Cell(tr("A session is saved as it goes."), "quiet")
         elif self._is_stopping:
             state = Cell(tr("Finishing the last cues…"), "warning")
         elif self._listening:

@@ -53,6 +53,7 @@ class Browser(Menu):
         self.folder, self._survey = folder, survey
         self._items: list[Item] = []
         self._everything = False
+        self._chosen: Item | None = None
         self._turn = asyncio.Lock()
 
     @property
@@ -115,8 +116,20 @@ class Browser(Menu):
         facts = self._survey.known.get(self.item.path)
         if self.item.kind == "subtitles" or (facts and facts.json):
             self.action_edit()
-        else:
+        elif facts:
             self.action_add()
+        else:  # to guess could replace its subtitles
+            self._chosen = self.item
+
+    def found(self, source: Path) -> None:
+        """The survey has news of this file."""
+        self.refresh()
+        if self.item and self.item.path == source:
+            self.post_message(self.Moved(self))
+        if self._chosen and self._chosen.path == source:
+            if self._chosen == self.item:
+                self.call_later(self.action_choose)
+            self._chosen = None
 
     async def action_descend(self) -> None:
         if self.item and self.item.kind in ("parent", "folder"):

@@ -165,6 +165,8 @@ class QueueScreen(Workplace):
     def _queue(self, planned: list[Planned]) -> None:
         was_idle = not self.schedule.unfinished
         added = self.schedule.add(planned, self.options)
+        for job in reversed(added):  # for the time left
+            self.survey.facts(job.planned.source)
         if planned and not added:
             self.notify(tr("That is in the queue already."))
         if added and was_idle:
@@ -183,6 +185,8 @@ class QueueScreen(Workplace):
         """The editor or a live session may have written here."""
         if self.browser.item:
             await self.action_reload()
+        if self.jobs.job:
+            self.survey.facts(self.jobs.job.planned.source)
         self._show_jobs()
 
     @on(Menu.Moved)
@@ -196,9 +200,7 @@ class QueueScreen(Workplace):
         self._details.show(list(details(item, facts)) if item else [])
 
     def _found(self, source: Path) -> None:
-        self.browser.refresh()
-        if self.browser.item and self.browser.item.path == source:
-            self.post_message(Menu.Moved(self.browser))
+        self.browser.found(source)
         # So that a job's count of doubts follows the editor.
         facts = self.survey.known[source]
         for job in self.schedule.jobs:

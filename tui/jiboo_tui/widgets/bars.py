@@ -12,6 +12,8 @@ from jiboo_tui.widgets.cells import REST, Cell, Painter, spans
 
 Entry = tuple[Cell, str]  # with the key that a click presses
 
+_RANKS = {"help": -1, "app.quit": 1, "command_palette": 2}
+
 
 class Bar(Painter):
     def entries(self) -> Sequence[Entry]:
@@ -46,7 +48,7 @@ class Tabs(Bar):
 
 
 class Hints(Bar):
-    """The keys that work now, as many as fit. The application's always do: they lead to the rest."""
+    """The keys that work now, as many as fit. The help key always does, and leads to the rest."""
 
     def on_mount(self) -> None:
         self.screen.bindings_updated_signal.subscribe(self, lambda _: self.refresh())
@@ -57,10 +59,9 @@ class Hints(Bar):
             if binding.show and enabled and (node, binding.action) not in shown:
                 hint = [(Cell(key_name(key), "accent"), key), (Cell(f"{binding.description} "), key)]
                 shown[node, binding.action] = hint
-        always = [entry for (node, _), hint in shown.items() if node is self.app for entry in hint]
-        entries: list[Entry] = []
-        for (node, _), hint in sorted(shown.items(), key=lambda each: each[0][1] == "app.quit"):
-            needed = sum(cell_len(cell.text) + 1 for cell, _ in (*entries, *hint, *always))
-            if node is not self.app and needed < self.size.width:
-                entries += hint
-        return [*entries, (Cell("", width=REST), ""), *always]
+        left: list[Entry] = []
+        right: list[Entry] = []
+        for (node, _), hint in sorted(shown.items(), key=lambda each: _RANKS.get(each[0][1], 0)):
+            if sum(cell_len(cell.text) + 1 for cell, _ in (*left, *hint, *right)) < self.size.width:
+                (right if node is self.app else left).extend(hint)
+        return [*left, (Cell("", width=REST), ""), *right]
