@@ -347,3 +347,67 @@ def tiny_whisper(tmp_path_factory):
     torch.manual_seed(0)
     WhisperForConditionalGeneration(config).save_pretrained(folder)
     return str(folder)
+
+
+@pytest.fixture(scope="session")
+def write_result():
+    """NAME.jiboo.json with its SRT and VTT, at 25 frames a second: six made-up cues, over and over."""
+    from jiboo.document import Document, Entry, Origin, Source
+    from jiboo.outputs import OutputSet
+    from jiboo.recogniser import Character
+    from jiboo.rendering import Rendering
+    from jiboo.revision import SYLLABLE
+
+    lines = [  # Hokkien, Tâi-lô, Mandarin, the doubtful characters, the broken rules
+        ("𪜶欲去食飯", "In beh khì tsia̍h-pn̄g", "他們要去吃飯", "", ()),
+        ("阿明真猴讀冊", "A-bîng tsin kâu tha̍k-tsheh", "阿明很會讀書", "猴讀", ()),
+        ("天氣真好，咱來去散步", "Thinn-khì tsin hó, lán lâi-khì sàn-pōo", "天氣很好，我們去散步", "", ()),
+        ("[red]毋是色", "red m̄ sī sik", "[/]不是顏色", "色", ()),
+        (
+            "明仔載會落雨",
+            "Bîn-á-tsài ē lo̍h-hōo",
+            "氣象報告說明天從早到晚都會下很大的雨",
+            "",
+            ("line_length",),
+        ),
+        ("阿明轉去矣", "A-bîng tńg--khì--ah", "阿明回去了", "", ()),
+    ]
+
+    def entry(number):
+        (text, roman, mandarin, doubtful, broken), start_ms = lines[number % len(lines)], 1000 + 3000 * number
+        characters = tuple(
+            Character(said, start_ms + 180 * at, start_ms + 180 * (at + 1), 0.3 if said in doubtful else 0.99)
+            for at, (_, said) in enumerate(SYLLABLE.findall(text))
+        )
+        confidence = round(sum(each.confidence for each in characters) / len(characters), 3)
+        cue = Cue(start_ms, start_ms + 2200, text, roman, mandarin, confidence, characters, True, broken)
+        return Entry(number + 1, cue)
+
+    def write(folder, count=6, video=None):
+        size = video.stat().st_size if video else 0
+        source = Source(
+            video.name if video else "gone.mp4", "", size, 0, 3000 * count + 1000, "25", 1, 1, cuts_ms=(4000,)
+        )
+        document = Document(tuple(map(entry, range(count))), source, Origin("starter", ""))
+        return OutputSet(folder, "ep").write(document, Rendering())[-1]
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def tones(write_media, tmp_path_factory):
+    """A video for `write_result`, with a tone for the first second and a half of each cue."""
+    seconds = np.arange(19 * 16_000) / 16_000
+    samples = np.sin(2 * np.pi * 400 * seconds) / 2 * ((seconds + 2) % 3 < 1.5) * (seconds > 1)
+    return write_media(tmp_path_factory.mktemp("tones") / "ep.mkv", samples, picture_s=19)
+
+
+@pytest.fixture(scope="session")
+def assistant(tmp_path_factory):
+    """An editing session's models, loaded once."""
+    from jiboo.editing.assistant import Assistant
+    from jiboo.profile import Profile
+
+    made = Assistant(tmp_path_factory.mktemp("no-project"), None, Profile.read())
+    made.spelling()
+    return made

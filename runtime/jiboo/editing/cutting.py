@@ -42,13 +42,13 @@ def matching_cut(text: str, at: int, other: str) -> int:
         (character in before) - (character in after) if character.isalnum() else 0 for character in other
     ]
     ideal, at_clause = len(other) * at / len(text), dict(cuts(text)).get(at, False)
-    choices = [
-        (
-            2 * sum(sides[:cut]) + _CLAUSE_GAIN * ends * (1 + at_clause) - _DISTANCE_COST * abs(cut - ideal),
-            cut,
-        )
-        for cut, ends in cuts(other)
-    ]
+
+    def merit(cut: int, ends_clause: bool) -> float:
+        beside = (other[cut - 1 : cut] == text[at - 1 : at]) + (other[cut : cut + 1] == text[at : at + 1])
+        clause = _CLAUSE_GAIN * ends_clause * (1 + at_clause)
+        return 2 * sum(sides[:cut]) + beside + clause - _DISTANCE_COST * abs(cut - ideal)
+
+    choices = [(merit(*each), each[0]) for each in cuts(other)]
     return max(choices)[1] if choices else len(other)
 
 

@@ -197,6 +197,13 @@ class Draft:
         every = (*self.entries, *document.entries, *document.replaced)
         self._last_id = max([self._last_id, *(entry.id for entry in every)])
 
+    def _new_id(self) -> int:
+        """One that stays this cue's: saving would change it if someone else had just taken it."""
+        with suppress(JibooError):
+            if self._autosave and (news := self._storage.news()):
+                self._note_ids(news[1])
+        return next(self._new_ids())
+
     def _new_ids(self) -> Iterator[int]:
         for number in count(self._last_id + 1):
             self._last_id = number

@@ -219,9 +219,7 @@ class Session(Draft):
         def make() -> Patch:
             entry = self.entry(number)
             first, second = cutting.split(entry.cue, at, mandarin_at, self.rules)
-            new = Entry(
-                next(self._new_ids()), second, True, _only(entry.added, "speaker", "reviewed", TRANSLATED)
-            )
+            new = Entry(self._new_id(), second, True, _only(entry.added, "speaker", "reviewed", TRANSLATED))
             return {number: replace(entry, cue=first, edited=True), new.id: new}
 
         return self._change("split", make)[-1]
@@ -254,7 +252,7 @@ class Session(Draft):
             entries, at = self.entries, 0 if number is None else self.index(number) + (not before)
             after_ms = entries[at - 1].cue.end_ms if at else None
             cue = moving.blank(after_ms, entries[at].cue.start_ms if at < len(entries) else None, self.rules)
-            new = Entry(next(self._new_ids()), cue, True)
+            new = Entry(self._new_id(), cue, True)
             return {new.id: new}
 
         return self._change("insert", make)[0]

@@ -22,7 +22,7 @@ from jiboo.editing.syllables import Place, most_doubtful, places, reading_speed
 from jiboo.revision import SYLLABLE
 from jiboo_tui.editor.field import Field, HanField
 from jiboo_tui.editor.words import LANGUAGES, RULES, fitted, ink, label, marked, visible
-from jiboo_tui.translation import tr
+from jiboo_tui.translation import later, tr
 
 _LABEL = 10  # columns; the stylesheet has the same
 
@@ -141,6 +141,7 @@ class CueView(Widget):
 
 
 class CueForm(Vertical):
+    KEYS_TITLE = later("Editor: typing")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape", "finish(False)", "Cancel"),
         Binding("down,tab", "turn(1)", "Next line"),

@@ -15,7 +15,7 @@ from jiboo.editing import Session
 from jiboo.errors import JibooError
 from jiboo.lines import has_han
 from jiboo_tui.editor.words import LINE_BREAK, visible
-from jiboo_tui.translation import tr
+from jiboo_tui.translation import later, tr
 
 if TYPE_CHECKING:
     from jiboo.editing.spelling import Candidate
@@ -28,6 +28,7 @@ _FULL_WIDTH = dict(zip(",?!", "，？！", strict=True))
 class Field(Input):
     """The cursor keeps out from between a letter and its tone mark."""
 
+    KEYS_TITLE = later("Editor: typing")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "submit", "Keep", tooltip="Keep the changes to the cue"),
         Binding("ctrl+j", "line_break", "Break the line", show=False),
@@ -71,6 +72,7 @@ class Field(Input):
 
 
 class HanField(Field):
+    KEYS_TITLE = later("Editor: typing Tâi-lô for Han words")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "choose", "Take the Han word that typed Tâi-lô offers", show=False),
         Binding("tab,down", "browse(1)", "Next word", show=False),

@@ -9,8 +9,6 @@ from textual.binding import Binding, BindingType
 
 from jiboo_tui.translation import later
 
-from jiboo_tui.translation import later
-
 _HINTED = ("doubt(False)", "edit", "play(False)", "alternatives", "review", "export")
 
 MOVING = [

@@ -1,0 +1,152 @@
+import subprocess
+import sys
+
+import pytest
+
+from jiboo import atomic
+from jiboo.document import Document
+from jiboo.editing import MINE, Disagreement, EditError
+from jiboo.errors import OutputError
+
+
+def retype(path, old, new, content=None):
+    """As in a text editor, which may have read the file long ago."""
+    content = content or path.read_text("utf-8")
+    assert old in content
+    path.write_text(content.replace(old, new), "utf-8")
+
+
+def mandarin(json):
+    return [cue.translation for cue in Document.open(json).cues]
+
+
+def test_an_edit_survives_a_kill(json):
+    script = (
+        "import os, sys; from jiboo.editing import Session;"
+        "Session.open(sys.argv[1]).edit(1, translation='kept'); os.kill(os.getpid(), 9)"
+    )
+    assert subprocess.run([sys.executable, "-c", script, json], check=False).returncode in (-9, 9)
+    assert mandarin(json)[0] == "kept"
+
+
+def test_looking_writes_nothing(open_session, json, tmp_path):
+    before = {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()}
+    with open_session(json) as session:
+        assert (session.refresh(), session.has_news()) == (0, False)
+    assert {path: path.stat().st_mtime_ns for path in tmp_path.iterdir()} == before
+
+
+def test_someone_elses_change_is_noticed_and_is_not_mine_to_undo(session, json):
+    session.edit(3, translation="我的")
+    session.edit(6, translation="也是我的")
+    assert not any(session.has_news() for _ in range(2))
+    retype(json, "也是我的", "別人的")
+    assert [session.has_news() for _ in range(2)] == [False, True]
+    assert session.refresh() == 1
+    session.undo()
+    with pytest.raises(EditError):
+        session.undo()
+    assert mandarin(json)[2::3] == ["天氣很好，我們去散步", "別人的"]
+
+
+def test_a_copy_that_was_opened_before_my_edits_does_not_take_them_back(session, json):
+    session.edit(1, translation="第一")
+    buffer = json.read_text("utf-8")
+    session.edit(2, translation="第二")
+    session.delete([4])
+    for theirs in ("別人的", "別人再改"):
+        retype(json, "阿明回去了", theirs, buffer)
+        session.refresh()
+        assert [*mandarin(json)[:2], *mandarin(json)[4:]] == ["第一", "第二", theirs]
+
+
+def test_two_editors_share_a_cue_and_both_insert(open_session, json):
+    one, other = open_session(json), open_session(json)
+    one.nudge(1, "end", 1)
+    one.edit(one.insert(6), translation="甲")
+    other_new = other.insert(2)
+    other.review([1])
+    other.edit(1, translation="乙")
+    one.refresh()
+    assert one.entries == other.entries == Document.open(json).entries
+    first = one.entry(1)
+    assert (first.cue.end_ms, first.cue.translation, first.reviewed, len(one.entries)) == (
+        3240,
+        "乙",
+        True,
+        8,
+    )
+    assert other.entry(other_new).cue.translation == ""
+
+
+def test_cues_that_were_inserted_under_one_id_are_both_kept(open_session, json):
+    one, other = (open_session(json, autosave=False) for _ in range(2))
+    for session, text in ((one, "甲"), (other, "乙")):
+        session.edit(session.insert(6), translation=text)
+    assert (one.save(), other.save(), mandarin(json)[6:]) == (0, 1, ["甲", "乙"])
+
+
+@pytest.mark.parametrize("is_mine", [True, False])
+def test_a_conflict_writes_nothing_and_loses_nothing_even_across_sessions(open_session, json, is_mine):
+    session = open_session(json)
+    retype(json, "他們要去吃飯", "別人的")
+    theirs = json.read_bytes()
+    for number in (1, 2):
+        with pytest.raises(Disagreement):
+            session.edit(number, translation=f"我的{number}")
+    session = open_session(json)
+    with pytest.raises(Disagreement) as raised:
+        session.save()
+    (conflict,) = raised.value.conflicts
+    assert ("我的1" in conflict, "別人的" in conflict, json.read_bytes()) == (True, True, theirs)
+    session.save(MINE if is_mine else json)
+    winner, loser = ("我的1", "別人的")[:: 1 if is_mine else -1]
+    assert mandarin(json)[:2] == [winner, "我的2"]
+    assert loser in [entry.cue.translation for entry in Document.open(json).replaced]
+    assert open_session(json).is_saved
+
+
+def test_a_damaged_file_is_left_alone_until_it_is_mended(session, json):
+    good = json.read_bytes()
+    json.write_bytes(good[:500])
+    with pytest.raises(OutputError, match="damaged"):
+        session.edit(1, translation="我的")
+    assert json.read_bytes() == good[:500]
+    json.write_bytes(good)
+    session.refresh()
+    assert mandarin(json)[0] == "我的"
+
+
+def test_edits_to_a_read_only_file_come_back(open_session, json):
+    json.chmod(0o444)
+    with pytest.raises(OutputError, match="read-only"):
+        open_session(json).delete([1])
+    json.chmod(0o644)
+    open_session(json).close()
+    assert len(mandarin(json)) == 5
+
+
+def test_a_change_during_the_write_is_not_overwritten(session, json, monkeypatch):
+    def write(path, content):
+        monkeypatch.undo()
+        atomic._write(path, content)
+        retype(json, "阿明回去了", "別人的")
+
+    monkeypatch.setattr(atomic, "_write", write)
+    session.edit(1, translation="我的")
+    assert mandarin(json)[::5] == ["我的", "別人的"]
+
+
+def test_edits_in_the_srt_are_taken_in_or_disputed(session, json, tmp_path):
+    srt = tmp_path / "ep.nan-zh.srt"
+    session.edit(1, translation="我的")
+    retype(srt, "阿明回去了", "別人的")
+    assert session.refresh() == 1
+    assert [session.entry(number).cue.translation for number in (1, 6)] == ["我的", "別人的"]
+    session.edit(2, translation="又是我的")
+    retype(srt, "阿明很會讀書", "又是別人的")
+    with pytest.raises(Disagreement) as raised:
+        session.refresh()
+    assert (raised.value.files, "又是別人的" in srt.read_text("utf-8")) == ([srt], True)
+    session.refresh(srt)
+    assert session.entry(2).cue.translation == mandarin(json)[1] == "又是別人的"
