@@ -65,8 +65,8 @@ class Family(ABC):
 
 def _convolve(convolution: nn.Conv1d, hidden: Tensor) -> Tensor:
     """A narrow convolution as a matrix product, which quantises well. Time stays on axis 1."""
-    (width,), (stride,), (margin,) = convolution.kernel_size, convolution.stride, convolution.padding
-    padded = functional.pad(hidden, (0, 0, int(margin), int(margin))) if margin else hidden
+    width, stride, margin = convolution.kernel_size[0], convolution.stride[0], int(convolution.padding[0])
+    padded = functional.pad(hidden, (0, 0, margin, margin)) if margin else hidden
     frames = torch.cat([padded[:, at : at + 1 - width or None : stride] for at in range(width)], dim=2)
     return functional.linear(frames, convolution.weight.transpose(1, 2).flatten(1), convolution.bias)
 

@@ -37,7 +37,7 @@ class CtcStage(Stage):
             raise ValueError(f"stage '{self.name}' splices words itself, and cannot use a spliced set")
         if "unlabelled" in used and not (self.teacher_labels or self.imitation):
             raise ValueError(f"stage '{self.name}' needs teacher_labels or imitation for unlabelled speech")
-        if self.imitation and self.teacher in earlier and earlier[self.teacher].kind != self.kind:
+        if self.imitation and earlier.get(self.teacher or "", self).kind != self.kind:
             raise ValueError(self.cannot_imitate())
         if "foreign" in used and not self.imitation:
             raise ValueError(f"stage '{self.name}' can learn from foreign speech only by imitation")
