@@ -56,8 +56,8 @@ class Comparison:
     @property
     def rows(self) -> list[list[str]]:
         return [
-            [condition, *map(with_interval, each[:3]), f"{each.real_time_factor:.3f}"]
-            for condition, each in self.figures.items()
+            [condition, with_interval(before), with_interval(after), with_interval(change), f"{speed:.3f}"]
+            for condition, (before, after, change, speed) in self.figures.items()
         ]
 
     def remarks(self) -> Iterator[str]:

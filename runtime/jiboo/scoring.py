@@ -47,7 +47,7 @@ def letters(text: str) -> str:
 def align(said: Sequence[str], heard: Sequence[str]) -> Alignment:
     """With the fewest substitutions, deletions and insertions."""
     pairs: Alignment = []
-    for kind, start, end, heard_start, heard_end in Levenshtein.opcodes(said, heard):
+    for kind, start, end, heard_start, heard_end in Levenshtein.opcodes(said, heard).as_list():
         upper = [""] * (heard_end - heard_start) if kind == "insert" else said[start:end]
         lower = [""] * (end - start) if kind == "delete" else heard[heard_start:heard_end]
         pairs += zip(upper, lower, strict=True)

@@ -134,8 +134,12 @@ def _comparisons(evaluation: Evaluation) -> Iterator[Element]:
         yield _table(
             ["From", "To", "By CER", *(MEASURES[measure] for measure in evaluation.measures)],
             (
-                [each.before.label, each.after.label, each.verdict]
-                + [_figure(each.changes.get(measure)) for measure in evaluation.measures]
+                [
+                    each.before.label,
+                    each.after.label,
+                    each.verdict,
+                    *(_figure(each.changes.get(measure)) for measure in evaluation.measures),
+                ]
                 for each in evaluation.comparisons
             ),
             names=3,
@@ -186,7 +190,7 @@ def _gates(evaluation: Evaluation) -> Iterator[Element]:
     for trial in trials:
         layers = list(zip(*trial.gates.values(), strict=True))
         widest = max(abs(gate) for layer in layers for gate in layer) or 1
-        rows = (
+        rows: Iterable[list[Content]] = (
             [str(number), *(_shaded(f"{gate:+.3f}", gate / widest) for gate in layer)]
             for number, layer in enumerate(layers, 1)
         )
@@ -211,7 +215,7 @@ def _attention(evaluation: Evaluation) -> Iterator[Element]:
 
 
 def _map(evaluation: Evaluation, attention: Attention, language: str) -> Element:
-    rows = (
+    rows: Iterable[list[Content]] = (
         [
             character,
             *(_shaded("•" * (weight == max(row) > 0), weight, title=f"{weight:.2f}") for weight in row),
