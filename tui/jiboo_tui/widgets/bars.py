@@ -16,6 +16,8 @@ _RANKS = {"help": -1, "app.quit": 1, "command_palette": 2}
 
 
 class Bar(Painter):
+    DEFAULT_CSS = "Bar { height: 1; background: $panel; }"
+
     def entries(self) -> Sequence[Entry]:
         raise NotImplementedError
 
