@@ -10,6 +10,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from jiboo.scoring import Change, Rate
 from jiboo_trainer.evaluation.measures import MEASURES
+from jiboo_trainer.evaluation.rare_characters import font_face
 from jiboo_trainer.evaluation.record import COMMONEST
 from jiboo_trainer.evaluation.results import Attention, Evaluation, Trial
 from jiboo_trainer.evaluation.wording import change_text, interval_text, p_text, rate_text
@@ -23,7 +24,7 @@ Content = Element | str
 def report(evaluation: Evaluation) -> bytes:
     style, script = (files(__package__).joinpath(f"report.{end}").read_text("utf-8") for end in ("css", "js"))
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
-    policy = f"default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
+    policy = f"default-src 'none'; font-src data:; style-src 'unsafe-inline'; script-src 'sha256-{digest}'"
     parts = {
         "Error rates": _rates(evaluation),
         "Paired tests": _comparisons(evaluation),
@@ -34,14 +35,6 @@ def report(evaluation: Evaluation) -> bytes:
         "Utterances": _utterances(evaluation),
     }
     sections = {title: content for title, part in parts.items() if (content := list(part))}
-    head = _tag(
-        "head",
-        _tag("meta", charset="utf-8"),
-        _tag("meta", http_equiv="Content-Security-Policy", content=policy),
-        _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        _tag("title", f"Evaluation on {evaluation.corpus}"),
-        _tag("style", style),
-    )
     body = _tag(
         "body",
         _tag("h1", f"Evaluation on {evaluation.corpus}"),
@@ -50,6 +43,14 @@ def report(evaluation: Evaluation) -> bytes:
         *(_tag("section", _tag("h2", title), *each, id=_anchor(title)) for title, each in sections.items()),
         _tag("script", _script_data(evaluation), type="application/json", id="data"),
         _tag("script", script),
+    )
+    head = _tag(
+        "head",
+        _tag("meta", charset="utf-8"),
+        _tag("meta", http_equiv="Content-Security-Policy", content=policy),
+        _tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        _tag("title", f"Evaluation on {evaluation.corpus}"),
+        _tag("style", style, font_face("".join(body.itertext()))),
     )
     page = tostring(_tag("html", head, body, lang="en"), "unicode", method="html")
     return OPENING + page.encode(errors="replace")
@@ -204,7 +205,7 @@ def _attention(evaluation: Evaluation) -> Iterator[Element]:
         yield _tag(
             "p",
             "Which part of the guide (columns) each character (rows) drew on, for utterances spread through "
-            "the corpus. A stronger colour is more attention, and a dot marks each row's most.",
+            "the corpus. Colour is scaled to each map's largest weight, and a dot marks each row's.",
         )
     for trial in trials:
         languages = dict.fromkeys(language for each in trial.attention for language in each.tokens)
@@ -215,10 +216,11 @@ def _attention(evaluation: Evaluation) -> Iterator[Element]:
 
 
 def _map(evaluation: Evaluation, attention: Attention, language: str) -> Element:
+    top = max((weight for row in attention.weights[language] for weight in row), default=0) or 1
     rows: Iterable[list[Content]] = (
         [
             character,
-            *(_shaded("•" * (weight == max(row) > 0), weight, title=f"{weight:.2f}") for weight in row),
+            *(_shaded("•" * (weight == max(row) > 0), weight / top, title=f"{weight:.2f}") for weight in row),
         ]
         for character, row in zip(attention.characters, attention.weights[language], strict=True)
     )
