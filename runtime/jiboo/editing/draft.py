@@ -156,7 +156,7 @@ class Draft:
             # Undoing must not take back someone else's work.
             self._done = history.without(self._done, merged.patch)
             self._undone = history.without(self._undone, merged.patch)
-        return len(merged.patch)
+        return len(merged.patch.keys() & {entry.id for entry in (*base, *document.entries)})
 
     def _change(self, name: str, make: Callable[[], Patch], files: Files | None = None) -> tuple[int, ...]:
         """`make` sees the cues while nobody else changes them. Returns the ids of those that it gave."""

@@ -44,7 +44,8 @@ def merge(base: Entries, mine: Entries, theirs: Entries, prefer_mine: bool, ids:
             result.patch[number] = winner
             if not agree:
                 assert old
-                result.conflicts.append(f"{timestamp(old.cue.start_ms)}  {_shown(my)}  ≠  {_shown(their)}")
+                sides = f"{_shown(my, their)} ≠ {_shown(their, my)}"
+                result.conflicts.append(f"{timestamp(old.cue.start_ms)}  {sides}")
                 result.losers.extend([loser] if loser else [])
     return result
 
@@ -60,7 +61,8 @@ def _said(entry: Entry | None) -> dict[object, Any] | None:
 def _blended(old: Entry, winner: Entry, loser: Entry) -> tuple[Entry, bool]:
     """The winner with whatever only the loser changed, and whether that is all that the loser changed."""
     was, won, lost = (_said(entry) or {} for entry in (old, winner, loser))
-    fields, added, agree = {}, dict(winner.added), True
+    fields: dict[str, Any] = {}
+    added, agree = dict(winner.added), True
     for key in was | lost:
         if lost.get(key) in (was.get(key), won.get(key)):
             continue
@@ -75,9 +77,15 @@ def _blended(old: Entry, winner: Entry, loser: Entry) -> tuple[Entry, bool]:
     return Entry(winner.id, replace(winner.cue, **fields), winner.edited or loser.edited, added), agree
 
 
-def _shown(entry: Entry | None) -> str:
+def _shown(entry: Entry | None, other: Entry | None) -> str:
+    """What it has that the other lacks."""
     if entry is None:
         return "—"
+    parts, others = _parts(entry), _parts(other) if other else ()
+    return f"「{' / '.join(part for part in parts if part and part not in others)}」"
+
+
+def _parts(entry: Entry) -> tuple[str, ...]:
     cue = entry.cue
-    words = " / ".join(filter(None, (entry.speaker, cue.text, cue.roman, cue.translation)))
-    return f"「{words}」 ({timestamp(cue.start_ms)} → {timestamp(cue.end_ms)})"
+    times = f"{timestamp(cue.start_ms)} → {timestamp(cue.end_ms)}"
+    return cue.text, cue.roman, cue.translation, entry.speaker, "✓" * entry.reviewed, times

@@ -58,7 +58,7 @@ class Sound:
 
     def span(self, start_ms: int, end_ms: int) -> Span:
         start_ms = max(0, start_ms)
-        return Span(start_ms, self.samples(start_ms, end_ms).astype(np.float32) / _FULL_SCALE)
+        return Span(start_ms, np.divide(self.samples(start_ms, end_ms), _FULL_SCALE, dtype=np.float32))
 
     def wait(self) -> None:
         self._thread.join()

@@ -143,6 +143,7 @@ class CueView(Widget):
 class CueForm(Vertical):
     KEYS_TITLE = later("Editor: typing")
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "finish(True)", "Keep", tooltip="Keep the changes to the cue"),
         Binding("escape", "finish(False)", "Cancel"),
         Binding("down,tab", "turn(1)", "Next line"),
         Binding("up,shift+tab", "turn(-1)", "Previous line", show=False),
@@ -179,11 +180,6 @@ class CueForm(Vertical):
         for name, each in self._fields.items():
             each.load(getattr(cue, name), cursor if name == "text" else None)
         self.screen.set_focus(self._fields[field])
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":  # before the field can take it as its own
-            event.stop()
-            self.action_finish(True)
 
     def action_turn(self, step: int) -> None:
         fields = list(self._fields.values())

@@ -44,19 +44,22 @@ class Dialog(ModalScreen[T | None], TranslatedScreen[T | None]):
         yield from ()
 
     def on_mount(self) -> None:
-        self.focus_next()  # now, and not once it is drawn: keys may be waiting
+        self.set_focus(
+            next(iter(self.focus_chain), None)
+        )  # now, and not once it is drawn: keys may be waiting
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:
             self.action_leave()
 
     def action_leave(self, result: T | None = None) -> None:
-        if self.is_current:
+        if self.is_active:
             self.dismiss(result)
 
 
 class Form(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("enter", "accept", "OK"),
         Binding("down", "app.focus_next", "Next line", show=False),
         Binding("up", "app.focus_previous", "Previous line", show=False),
     ]
@@ -91,14 +94,12 @@ class Form(Dialog[bool]):
 
     on_checkbox_changed = on_input_changed
 
-    def on_key(self, event: events.Key) -> None:
-        if event.key == "enter":
-            event.stop()
-            self.on_button_pressed()
-
     def on_button_pressed(self) -> None:
+        self.action_accept()
+
+    def action_accept(self) -> None:
         try:
-            if self.is_current:
+            if self.is_active:
                 self._submit()
                 self.action_leave(True)
         except JibooError as error:

@@ -29,10 +29,7 @@ class Field(Input):
     """The cursor keeps out from between a letter and its tone mark."""
 
     KEYS_TITLE = later("Editor: typing")
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("enter", "submit", "Keep", tooltip="Keep the changes to the cue"),
-        Binding("ctrl+j", "line_break", "Break the line", show=False),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+j", "line_break", "Break the line", show=False)]
 
     def __init__(self, text: str = "", name: str | None = None) -> None:
         super().__init__(visible(text), name=name, compact=True, select_on_focus=False)
@@ -48,11 +45,23 @@ class Field(Input):
         self._given, self.value = text, visible(text)
         self.cursor_position = len(text) if cursor is None else cursor
 
-    def on_key(self, event: events.Key) -> None:
-        if self.screen.focused is not self:  # it was typed ahead, behind the key that left this field
-            event.stop()
-            event.prevent_default()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        return action not in ("submit", "scroll_up", "scroll_down")  # those keys are the form's
+
+    async def on_key(self, event: events.Key) -> None:
+        """Bindings are run here and now. Left to bubble, they fall behind the letters of a burst of keys."""
+        if self.screen.focused is not self or not self.screen.is_active:  # behind the key that left the field
             self.app.post_message(events.Key(event.key, event.character))
+        elif not self._take(event):
+            if not (found := self.screen.active_bindings.get(event.key)):
+                return
+            await self.app.run_action(found.binding.action, found.node)
+        event.stop()
+        event.prevent_default()
+
+    def _take(self, event: events.Key) -> bool:
+        """Whether a subclass has dealt with the key."""
+        return False
 
     def action_line_break(self) -> None:
         self.insert_text_at_cursor(LINE_BREAK)
@@ -82,12 +91,12 @@ class HanField(Field):
 
     def __init__(self, session: Session, offers: Static, text: str = "", name: str | None = None) -> None:
         """The words on offer are shown in `offers`."""
-        super().__init__(text, name)
         self._session, self._offers = session, offers
         self._typed_from: int | None = None
         self._candidates: list[Candidate] = []
         self._chosen = 0
         self.readings: dict[str, str] = {}  # of the characters that were taken
+        super().__init__(text, name)
 
     def load(self, text: str, cursor: int | None = None) -> None:
         self.action_keep_letters()
@@ -109,28 +118,20 @@ class HanField(Field):
         self.action_keep_letters()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return bool(self._candidates) if action in ("choose", "browse", "keep_letters") else True
+        is_for_offers = action in ("choose", "browse", "keep_letters")
+        return bool(self._candidates) if is_for_offers else super().check_action(action, parameters)
 
-    def on_key(self, event: events.Key) -> None:
-        """What changes the text is done here and not by bindings, which would fall behind fast typing."""
+    def _take(self, event: events.Key) -> bool:
         character, before = event.character or "", self.value[: self.cursor_position]
-        if self.screen.focused is not self:
-            return
         if event.key == "space" and not self._session.assistant.can_spell and self._typed():
             self._prepare()
-        self._offer()
-        if self._candidates and event.key == "space":
-            self.action_choose()
-        elif self._candidates and event.key in ("tab", "down", "shift+tab", "up"):
-            self.action_browse(1 if event.key in ("tab", "down") else -1)
-        elif character in _FULL_WIDTH and self.selection.is_empty and has_han(before[-1:]):
+            self._offer()
+        if character in _FULL_WIDTH and self.selection.is_empty and has_han(before[-1:]):
             self.insert_text_at_cursor(_FULL_WIDTH[character])
-        else:
-            if self._typed_from is None and character.isalpha():
-                self._typed_from = min(self.selection)
-            return
-        event.stop()
-        event.prevent_default()
+            return True
+        if self._typed_from is None and character.isalpha():
+            self._typed_from = min(self.selection)
+        return False
 
     def watch_selection(self) -> None:
         if self._typed_from is not None and self.cursor_position < self._typed_from:

@@ -24,8 +24,9 @@ from jiboo_tui.editor.words import LANGUAGES, amount_ms, time_ms
 from jiboo_tui.translation import tr
 
 
-class Tick(Checkbox):
+class Tick(Checkbox, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("space", "toggle_button", show=False),
         Binding("right", "app.focus_next", "Next line", show=False),
         Binding("left", "app.focus_previous", "Previous line", show=False),
     ]

@@ -27,7 +27,6 @@ class EditorScreen(TranslatedScreen[None]):
     CSS_PATH = "editor.tcss"
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
     KEY_GROUPS = keys.GROUPS
-    KEY_GROUPS = keys.GROUPS
 
     def __init__(self, path: Path, video: Path | None = None) -> None:
         super().__init__()
@@ -79,13 +78,13 @@ class EditorScreen(TranslatedScreen[None]):
             return partial(self._run, command)
         raise AttributeError(name)
 
-    async def _run(self, command: str, *arguments: object) -> None:
+    async def _run(self, command: str, first: object = None, second: object = None) -> None:
         desk, commands, dialog = self.desk, self._commands, None
         assert desk and commands
         self._was_warned = False
         desk.view.say("")
         with desk.changing():
-            dialog = getattr(commands, command)(*arguments)
+            dialog = getattr(commands, command)(*(each for each in (first, second) if each is not None))
         if dialog:
             await self.app.push_screen(dialog, self._answered)
 

@@ -127,7 +127,8 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
         if width < _ROOMY:
             return columns | {"text": room // 2, "translation": room - room // 2 - 1}
         han = min(room * 3 // 10, self._session.rules.profile.line_columns + 4)
-        return columns | {"text": han, "roman": room - 2 * han - 2, "translation": han}
+        roman = min(room - 2 * han - 2, 2 * han)
+        return columns | {"text": han, "roman": roman, "translation": room - han - roman - 2}
 
     def _row(self, index: int, style: Style) -> list[Segment]:
         entry, segments = self.entries[index], []

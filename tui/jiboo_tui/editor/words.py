@@ -100,14 +100,14 @@ def time_ms(typed: str, zero: Timecode | None) -> int:
             return Frames(zero.rate).ms(frame - zero.frame)
     except ValueError:
         pass
-    raise EditError(tr("Type a cue's number, a time such as 12:30, or a timecode."))
+    raise EditError(tr("That is not a time."))
 
 
 def amount_ms(typed: str, frames: Frames) -> int:
     """From 1.5, -1:02, 250ms or -12f."""
     found = _AMOUNT.fullmatch(typed.lower())
     if not found or not (found[3] or _CLOCK.fullmatch(found[4])):
-        raise EditError(tr("Type seconds such as -1.5, frames such as 12f, or milliseconds such as 250ms."))
+        raise EditError(tr("That is not a time."))
     ms = (
         time_ms(found[4], None)
         if not found[3]
