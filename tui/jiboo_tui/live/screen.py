@@ -37,9 +37,7 @@ class LiveScreen(Workplace):
     KEYS_TITLE = later("Live")
     AUTO_FOCUS = "Sources"
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding(
-            "s,ctrl+s", "stop", "Stop", tooltip="End the session; again, without waiting for its last cues"
-        ),
+        Binding("s,ctrl+s", "stop", "Stop", tooltip="End the session; twice, without its last cues"),
         Binding("e,ctrl+e", "edit", "Edit", tooltip="Open the session in the editor"),
         Binding("o,ctrl+o", "options", "Options", tooltip="Choose the options of the next session"),
         Binding("b", "large", "Size", tooltip="Draw the captions large where there is room, or as text"),

@@ -29,7 +29,7 @@ class Browser(Menu):
             "enter",
             "choose",
             "Open",
-            tooltip="Open a folder, edit what has subtitles, or queue what has none",
+            tooltip="Open a folder; edit a file, or queue it if it is new",
         ),
         Binding("a,insert", "add", "Queue it", tooltip="Queue this file, or this folder and those in it"),
         Binding("A,ctrl+n", "add_all", "Queue the whole of the folder that is open", show=False),

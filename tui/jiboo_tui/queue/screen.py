@@ -45,7 +45,7 @@ class QueueScreen(Workplace):
             "o,ctrl+o",
             "options",
             "Options",
-            tooltip="Choose the options of new jobs, or of the job under the cursor",
+            tooltip="Set the options of new jobs, or in Jobs of this one",
         ),
         Binding("g,ctrl+g", "go_to", "Go to a folder or a file by its path", show=False),
         Binding("f5", "reload", "Read the folder again", show=False),
@@ -78,7 +78,7 @@ class QueueScreen(Workplace):
 
     def status(self) -> list[Cell]:
         states = Counter(job.state for job in self.schedule.jobs)
-        cells = [Cell(tr("{count} failed", count=states["failed"]), "bad")] * bool(states["failed"])
+        cells = [Cell(tr("{count} failed", count=states["failed"]) + " ", "bad")] * bool(states["failed"])
         if total := states.total() - states["cancelled"]:
             cells.append(Cell(tr("{done} of {count} done", done=states["done"], count=total)))
         if states["paused"]:
