@@ -103,6 +103,21 @@ def starts(path: Path, size: tuple[int, int], runs: int, *patterns: str) -> Iter
             yield seconds
 
 
+def open_result(terminal: Terminal) -> float:
+    terminal.press(END)
+    terminal.shows("›long")
+    terminal.press("\r")
+    return terminal.shows(f"1/{CUES}", TEXT)
+
+
+def openings(folder: Path, size: tuple[int, int], runs: int) -> Iterator[float]:
+    """Each is the application's first, and so includes importing the editor."""
+    for _ in range(runs):
+        with application(folder, size) as terminal:
+            terminal.shows("Length: ")
+            yield open_result(terminal)
+
+
 def answers(terminal: Terminal, count: int, down: str, up: str) -> Iterator[float]:
     for key, answer in islice(cycle([(DOWN, down), (UP, up)]), count // 2 * 2):
         terminal.press(key)
@@ -116,9 +131,7 @@ def keys_during_jobs(folder: Path, size: tuple[int, int], count: int) -> tuple[l
         terminal.press("A")
         terminal.shows(f"0 of {COPIES} done")
         queue = list(answers(terminal, count, "›ep2.mp4", "›ep1.mp4"))
-        for key, answer in (END, "›long"), ("\r", f"1/{CUES}"):
-            terminal.press(key)
-            terminal.shows(answer)
+        open_result(terminal)
         editor = list(answers(terminal, count, f" 2/{CUES}", f" 1/{CUES}"))
         terminal.press("q")
         terminal.shows(r"starting|reading the|fitting the|recognising|finding shot")  # so jobs ran throughout
@@ -134,9 +147,11 @@ def report(video: Path, work: Path, args: argparse.Namespace) -> None:
         result = long_result(folder / "long.jiboo.json")
         first = list(starts(folder, size, args.runs, "ep1.mp4", "Keys"))
         opened = list(starts(result, size, args.runs, f"1/{CUES}", TEXT))
+        chosen = list(openings(folder, size, args.runs))
         queue, editor = keys_during_jobs(folder, size, args.keys)
         for name, target_ms, seconds in (
             ("First screen", 700, first),
+            (f"{CUES:,} cues, from the queue to the editor", 1000, chosen),
             (f"{CUES:,} cues, from the shell to the editor", 1000, opened),
             ("A key in the queue, while jobs run", 50, queue),
             ("A key in the editor, while jobs run", 50, editor),
@@ -163,7 +178,7 @@ def main() -> None:
         os.environ.update(JIBOO_HOME=scratch, JIBOO_LANGUAGE="en", JIBOO_PICTURES="0", TERM="xterm-256color")
         if not args.video:
             table = args.shared / "data/sentences/dev.tsv"
-            measure(sys.executable, args.shared / "tools/episode.py", table, work / "episode")
+            measure(sys.executable, args.shared / "tools/episode.py", table, work / "episode", "--limit", 150)
         report((args.video or work / "episode/video/episode.mp4").resolve(), work, args)
 
 

@@ -88,8 +88,9 @@ def folder(tmp_path, monkeypatch, home):
 
 
 @pytest.fixture
-def using(folder):
+def using(folder, monkeypatch):
     """Runs the coroutine function that it decorates, in the application."""
+    monkeypatch.setattr(JibooApp, "NOTIFICATION_TIMEOUT", PATIENCE_S)
 
     def using(path=folder, size=(80, 24)):
         async def run(scene):

@@ -88,11 +88,11 @@ class JibooApp(App[None]):
         from jiboo_tui.editor import EditorScreen
 
         if not any(isinstance(screen, EditorScreen) for screen in self.screen_stack):
-            self.push_screen(EditorScreen(path, video), lambda _: self.call_later(self._edited))
+            self.push_screen(EditorScreen(path, video), self._edited)
 
-    def _edited(self) -> None:
+    def _edited(self, _: None) -> None:
         if not self.workplaces:
-            self.action_show("queue")
+            self.call_later(self.action_show, "queue")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action not in ("help", "command_palette") or not isinstance(self.screen, ModalScreen)

@@ -36,7 +36,10 @@ def facts(_: Link, source: Path) -> Facts:
 
 
 def _label(language: str, title: str) -> str:
-    return " ".join(word for word in (language, title) if word not in ("", "und"))
+    """Without what MP4 writers put there when they know neither."""
+    return " ".join(
+        word for word in (language, title) if word not in ("", "und") and not word.endswith("Handler")
+    )
 
 
 def defaults(_: Link, folder: Path) -> Chosen:

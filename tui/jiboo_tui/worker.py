@@ -1,6 +1,7 @@
 """A worker process from the outside. It starts when it is first called, and again if it has died."""
 
 import asyncio
+import os
 import pickle
 import signal
 import sys
@@ -11,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar, TypeVarTuple, cast
 
+from jiboo import folders
 from jiboo.errors import JibooError
 from jiboo_tui.child import LENGTH, Answer, Call, Link, Order, framed, signal_programs
 from jiboo_tui.translation import tr
@@ -89,9 +91,17 @@ class Worker:
         if self._process and self._process.returncode is not None:
             await self._bury()
         if not self._process:
+            is_moved = os.environ.get(folders.HOME_VARIABLE)  # perhaps to a path that is relative to here
+            home = {folders.HOME_VARIABLE: str(folders.home())} if is_moved else {}
             # In a session of its own, so that a closed terminal leaves it time to end in good order.
             self._process = await asyncio.create_subprocess_exec(
-                *_COMMAND, stdin=PIPE, stdout=PIPE, stderr=PIPE, cwd=self._folder, start_new_session=True
+                *_COMMAND,
+                stdin=PIPE,
+                stdout=PIPE,
+                stderr=PIPE,
+                cwd=self._folder,
+                env=os.environ | home,
+                start_new_session=True,
             )
             self._last_words = asyncio.create_task(_last_line(self._process))
         if self._order == "stop":

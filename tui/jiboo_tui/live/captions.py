@@ -8,10 +8,11 @@ from jiboo_tui.news import Line
 from jiboo_tui.widgets.cells import REST, Cell, Painter, Tone
 from jiboo_tui.words import plain
 
-_SIZES = (32, 24, 20, 16)  # in dots; below the last, Han characters cannot be read
-_LINE = 16  # characters, for which the size is chosen so that it seldom changes
+# Each size in dots, and the columns that it needs. With fewer dots, a character such as 颱 cannot be read.
+_SIZES = {32: 260, 24: 140}
 
 Row = tuple[str, Tone]
+_BLANK: Row = ("", "")
 
 
 class Captions(Painter):
@@ -24,16 +25,16 @@ class Captions(Painter):
 
     @property
     def has_room(self) -> bool:
-        return self.app.size.width - 2 >= _LINE * _SIZES[-1] // 2
+        return self.app.size.width >= min(_SIZES.values())
 
     def show(self, final: Line | None, partial: Line | None) -> None:
         self._final, self._partial = final, partial
-        self.arrange()
+        self.lay_out()
 
     def on_resize(self) -> None:
-        self.arrange()
+        self.lay_out()
 
-    def arrange(self) -> None:
+    def lay_out(self) -> None:
         """Only the rows that differ are sent again, which matters over a slow connection."""
         partial, height = self._partial, self.size.height
         below: list[Row] = (
@@ -43,15 +44,15 @@ class Captions(Painter):
         )
         room = max(0, height - 2)
         above = (self._final and (self._large(self._final, room) or self._small(self._final, room))) or []
-        rows: list[Row] = [("", "")] * ((room - len(above)) // 2) + above
-        rows = [*rows, *[("", "")] * room][:room] + below
+        rows = [_BLANK] * ((room - len(above)) // 2) + above
+        rows = [*rows, *[_BLANK] * room][:room] + below
         before, self._rows = self._rows, rows
         for y in range(height):
             if before[y : y + 1] != rows[y : y + 1]:
                 self.refresh(Region(0, y, self.size.width, 1))
 
     def render_line(self, y: int) -> Strip:
-        text, tone = self._rows[y] if y < len(self._rows) else ("", "")
+        text, tone = self._rows[y] if y < len(self._rows) else _BLANK
         margin = max(0, self.size.width - 2 - cell_len(text)) // 2
         return self.paint([Cell(" " * margin + text, tone, REST, "tail")], self.size.width)
 
@@ -59,12 +60,12 @@ class Captions(Painter):
         parts: list[Row] = [(line.text, "strong"), (line.roman, "quiet"), (line.translation, "accent")]
         width = max(2, self.size.width - 2)
         blocks = [[(piece, tone) for piece in chop_cells(plain(text), width)] for text, tone in parts]
-        gap: list[Row] = [("", "")] * (sum(map(len, blocks)) < room)
+        gap = [_BLANK] * (sum(map(len, blocks)) < room)
         return [*blocks[0], *blocks[1], *gap, *blocks[2]]
 
     def _large(self, line: Line, room: int) -> list[Row] | None:
         width = self.size.width - 2
-        sizes = [dots for dots in _SIZES if self.is_large and _LINE * dots // 2 <= width]
+        sizes = [dots for dots, needed in _SIZES.items() if self.is_large and self.size.width >= needed]
         for dots in sizes:
             from jiboo_tui.live.lettering import lettered
 
@@ -75,7 +76,7 @@ class Captions(Painter):
                     if (drawn := lettered(piece, dots)) is None:
                         return None
                     rows += [(row, tone) for row in drawn]
-                rows += [(line.roman, "quiet"), ("", "")] * (tone == "strong")
+                rows += [(line.roman, "quiet"), _BLANK] * (tone == "strong")
             if len(rows) <= room and all(len(text) <= width for text, tone in rows if tone != "quiet"):
                 return rows
         return None

@@ -108,7 +108,7 @@ class LiveScreen(Workplace):
 
     def action_large(self) -> None:
         self._captions.is_large = not self._captions.is_large
-        self._captions.arrange()
+        self._captions.lay_out()
 
     def action_stop(self) -> None:
         if self.worker:

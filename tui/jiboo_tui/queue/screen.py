@@ -6,7 +6,7 @@ from collections import Counter
 from pathlib import Path
 from typing import ClassVar
 
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Container
@@ -62,7 +62,7 @@ class QueueScreen(Workplace):
             Log(tr("Cues"), id="report"),
         )
         self._details.can_focus = False
-        self._at = at
+        self._at, self._adding = at, asyncio.Lock()
         self._reported: object = None
         self._items: list[Line | Note] = []
 
@@ -148,9 +148,11 @@ class QueueScreen(Workplace):
             self.app.push_screen(Choice(tr("Cancel every job"), [tr("No"), tr("Yes")], detail=stake), cancel)
 
     @on(Browser.Add)
+    @work
     async def _add(self, message: Browser.Add) -> None:
         # Each job's folder is relative, to go below whatever `out` it has when it runs.
-        found = await asyncio.to_thread(plan, [message.path], ".")
+        async with self._adding:
+            found = await asyncio.to_thread(plan, [message.path], ".")
         planned = [each for each in found if not each.error]
         for error in [each.error for each in found if each.error][:3]:
             self.notify(within(message.path.parent, error), severity="error")
@@ -196,7 +198,7 @@ class QueueScreen(Workplace):
             return
         self.place.folder, item = self.browser.folder, self.browser.item
         self.place.media = item.path if item and item.kind == "media" else None
-        facts = self.place.media and self.survey.facts(self.place.media, pressing=True)
+        facts = self.survey.facts(self.place.media, pressing=True) if self.place.media else None
         self._details.show(list(details(item, facts)) if item else [])
 
     def _found(self, source: Path) -> None:

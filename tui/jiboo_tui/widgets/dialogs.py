@@ -134,4 +134,4 @@ class Prompt(Dialog[str]):
         self._input.action_cursor_right()
 
     def action_accept(self) -> None:
-        self.answer(self._input.value.strip())
+        self.answer(self._input.value.replace("\0", "").strip())
