@@ -18,7 +18,7 @@ from jiboo.pack import MANIFEST
 from jiboo.pack_sources import BLOCK, AbsentError, Source, on_disk
 
 PATIENCE_S = 60
-PAUSES_S = (1, 5, 15)  # before each new try, counted afresh whenever one gets further
+PAUSES_S: tuple[float, ...] = (1, 5, 15)  # before each new try, counted afresh whenever one gets further
 
 _REPOSITORY = re.compile(r"(?:hf://)?(\w[\w.-]*/\w[\w.-]*)(?:@(\w[\w./-]*))?", re.ASCII)
 _ZIP = b"PK"

@@ -15,7 +15,7 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guides.pretrained import opening
 from jiboo_trainer.materials import Materials
 from jiboo_trainer.whisper import surgery
-from jiboo_trainer.whisper.model import Transcriber, read_whisper
+from jiboo_trainer.whisper.model import Transcriber, read_whisper, token_ids
 from jiboo_trainer.whisper.settings import TextStage
 from jiboo_trainer.whisper.vocabulary import NO_TIMES, START, SharedSounds, character_tokenizer, retokenise
 
@@ -29,9 +29,7 @@ def open_transcriber(name: str) -> Transcriber:
             return Transcriber.load(Path(name))
         tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
         # Whisper has no token for Hokkien, so it takes over that of Chinese.
-        prompt = list(map(tokenizer.token_to_id, (START, "<|zh|>", "<|transcribe|>", NO_TIMES)))
-        if None in prompt:
-            raise ValueError("its tokenizer is missing, or is not a multilingual Whisper's")
+        prompt = token_ids(tokenizer, START, "<|zh|>", "<|transcribe|>", NO_TIMES)
         return Transcriber(read_whisper(name), tokenizer, prompt, padded=True, longest_ms=0)
 
 
@@ -56,7 +54,7 @@ def build(
             surgery.squeeze(model)
     if stage.vocabulary:
         tokenizer = character_tokenizer(texts)
-        retokenise(model, tokenizer, [tokenizer.token_to_id(START), tokenizer.token_to_id(NO_TIMES)])
+        retokenise(model, tokenizer, token_ids(tokenizer, START, NO_TIMES))
     if teacher and (teacher.tokenizer.get_vocab(), teacher.prompt) != (
         model.tokenizer.get_vocab(),
         model.prompt,

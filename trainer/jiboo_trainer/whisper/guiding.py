@@ -10,7 +10,7 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guides.embeddings import Embeddings
 from jiboo_trainer.guides.translations import Translations
 from jiboo_trainer.materials import Materials
-from jiboo_trainer.sources import spread
+from jiboo_trainer.sampling import spread
 from jiboo_trainer.whisper.batches import Batches
 from jiboo_trainer.whisper.lines import Line
 from jiboo_trainer.whisper.model import Transcriber

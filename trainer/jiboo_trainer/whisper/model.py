@@ -39,6 +39,13 @@ class Decoded(NamedTuple):
     guide_weights: list[list[Tensor]]  # for each layer and language: [rows, heads, tokens, guide tokens]
 
 
+def token_ids(tokenizer: Tokenizer, *names: str) -> list[int]:
+    found = [token for name in names if (token := tokenizer.token_to_id(name)) is not None]
+    if len(found) < len(names):
+        raise ValueError("its tokenizer is missing, or is not a multilingual Whisper's")
+    return found
+
+
 def read_whisper(name: str | Path) -> WhisperForConditionalGeneration:
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
@@ -73,7 +80,7 @@ class Transcriber(nn.Module):
 
     @property
     def end(self) -> int:
-        return int(self.tokenizer.token_to_id(END))
+        return token_ids(self.tokenizer, END)[0]
 
     @property
     def layers(self) -> list[WhisperDecoderLayer]:

@@ -34,8 +34,8 @@ class Objective(nn.Module):
         self.projections = nn.ModuleList()  # of each decoder layer, and then of the encoder
         for _ in range(len(model.layers) + (not self._same_ears) if teacher and weights.hidden else 0):
             assert teacher
-            self.projections.append(nn.Linear(model.width, teacher.width, bias=False))
-            nn.init.eye_(self.projections[-1].weight)
+            self.projections.append(projection := nn.Linear(model.width, teacher.width, bias=False))
+            nn.init.eye_(projection.weight)
 
     def forward(self, batch: TextBatch) -> dict[str, Tensor]:
         """Named losses, whose sum is minimised. The guides are for whichever of the two models has PGCA."""

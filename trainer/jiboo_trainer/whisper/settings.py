@@ -51,7 +51,7 @@ class TextStage(Stage):
             ("teacher", self.teacher, ("whisper", "pgca")),
             ("encoder", self.encoder, ("ctc",)),
         ):
-            if name in earlier and earlier[name].kind not in wanted:
+            if name and name in earlier and earlier[name].kind not in wanted:
                 raise ValueError(f"stage '{self.name}' needs a {' or '.join(wanted)} stage as its {role}")
 
 

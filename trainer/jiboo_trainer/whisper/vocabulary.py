@@ -45,7 +45,7 @@ def retokenise(model: Transcriber, tokenizer: Tokenizer, prompt: Sequence[int]) 
             [known[name]] if name in known else model.tokenizer.encode(name, add_special_tokens=False).ids
         )
         rows[token] = table[pieces].mean(0)
-    whisper.model.decoder.embed_tokens = nn.Embedding(*rows.shape, _weight=rows)
+    whisper.model.decoder.embed_tokens = nn.Embedding(len(rows), model.width, _weight=rows)
     whisper.proj_out.weight = whisper.model.decoder.embed_tokens.weight
     model.tokenizer, model.prompt = tokenizer, list(prompt)
 
