@@ -20,6 +20,7 @@ for result in jiboo.subtitle(sys.argv[1:], on_progress=show):
     if result.json is None:
         continue
     print(f"{result.source}: {result.needs_review} of {result.cues} cues to review")
-    for cue in jiboo.Document.open(result.json).cues:
-        if cue.needs_review:
+    for entry in jiboo.Document.open(result.json).entries:
+        if entry.needs_review:
+            cue = entry.cue
             print(f"{cue.start_ms / 1000:.1f} s", cue.text, cue.translation, sep="\t")

@@ -55,6 +55,8 @@ class TranslatedScreen(Screen[T]):
             key: each._replace(
                 binding=replace(binding, description=tr(binding.description), tooltip=tr(binding.tooltip))
             )
+            if binding.show
+            else each
             for key, each in super().active_bindings.items()
             for binding in [each.binding]
         }

@@ -41,6 +41,7 @@ class Draft:
         self._done: list[Step] = []
         self._undone: list[Step] = []
         self._editing, self._writing = RLock(), RLock()  # whoever takes both takes `_writing` first
+        self.is_at_risk = False  # some edits are in no file at all
         self._last_id = 0
         self._note_ids(document)
         self._stamps = self._seen = self._stamped()
@@ -78,10 +79,12 @@ class Draft:
         """
         with self._writing:
             try:
-                taken = self._save(prefer)
+                taken, self.is_at_risk = self._save(prefer), False
             except JibooError:
+                self.is_at_risk = not self.is_saved
                 with suppress(JibooError):
                     self._storage.rescue(self.entries)
+                    self.is_at_risk = False
                 raise
             finally:
                 self._stamps[self.json] = _stamp(self.json)

@@ -2,7 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
+from itertools import compress, count, pairwise
+from operator import attrgetter, is_not
 from pathlib import Path
 
 from jiboo.document import Entry
@@ -15,7 +16,7 @@ Files = dict[Path, bytes | None]
 
 
 def ordered(entries: Iterable[Entry]) -> Entries:
-    return tuple(sorted(entries, key=lambda entry: (entry.cue.start_ms, entry.id)))
+    return tuple(sorted(entries, key=attrgetter("cue.start_ms", "id")))
 
 
 def by_id(entries: Iterable[Entry]) -> dict[int, Entry]:
@@ -26,18 +27,30 @@ def patched(entries: Entries, patch: Mapping[int, Entry | None]) -> Entries:
     return ordered([*(entry for entry in entries if entry.id not in patch), *filter(None, patch.values())])
 
 
+def _shared_ends(old: Entries, new: Entries) -> tuple[int, int]:
+    """How many cues the two start with and end with alike. An edit costs only what lies between."""
+    most = min(len(old), len(new))
+    head = next(compress(count(), map(is_not, old, new)), most)
+    tail = next(compress(count(), map(is_not, reversed(old), reversed(new))), most)
+    return head, min(tail, most - head)
+
+
 def difference(old: Entries, new: Entries) -> tuple[Patch, Patch]:
     """The patches that lead to `old` and to `new`."""
-    was, now = by_id(old), by_id(new)
+    head, tail = _shared_ends(old, new)
+    was, now = (by_id(entries[head : len(entries) - tail]) for entries in (old, new))
     ids = [number for number in was | now if was.get(number) is not now.get(number)]
     return {number: was.get(number) for number in ids}, {number: now.get(number) for number in ids}
 
 
 def rejudged(old: Entries, new: Entries, rules: Rules) -> Entries:
     """With the broken rules of each cue that changed, or whose follower did, worked out again."""
-    was = {entry.id: (entry.cue, after and after.cue) for entry, after in pairwise([*old, None]) if entry}
+    head, tail = _shared_ends(old, new)
+    head = max(0, head - 1)
+    old_pairs, pairs = (pairwise([*each, None][head : len(each) - tail + 1]) for each in (old, new))
+    was = {entry.id: (entry.cue, after and after.cue) for entry, after in old_pairs if entry}
     entries = []
-    for entry, after in pairwise([*new, None]):
+    for entry, after in pairs:
         assert entry
         following, (cue, followed) = after.cue if after else None, was.get(entry.id, (None, None))
         if cue is not entry.cue or followed is not following:
@@ -45,7 +58,7 @@ def rejudged(old: Entries, new: Entries, rules: Rules) -> Entries:
             if broken != entry.cue.broken_rules:
                 entry = replace(entry, cue=replace(entry.cue, broken_rules=broken))
         entries.append(entry)
-    return tuple(entries)
+    return (*new[:head], *entries, *new[len(new) - tail :])
 
 
 @dataclass(frozen=True)

@@ -126,6 +126,17 @@ def test_edits_to_a_read_only_file_come_back(open_session, json):
     assert len(mandarin(json)) == 5
 
 
+def test_edits_that_no_file_can_take_are_said_to_be_at_risk(home, open_session, json):
+    session = open_session(json)
+    json.chmod(0o444)
+    (home / "unsaved").write_text("no folder")
+    with pytest.raises(OutputError):
+        session.delete([1])
+    assert session.is_at_risk
+    json.chmod(0o644)
+    assert (session.save(), session.is_at_risk, len(mandarin(json))) == (0, False, 5)
+
+
 def test_a_change_during_the_write_is_not_overwritten(session, json, monkeypatch):
     def write(path, content):
         monkeypatch.undo()

@@ -24,6 +24,7 @@ def test_review_by_doubt(editing, folder):
     async def _(user):
         await user.press("tab")
         await user.looks_like("editor-doubt")
+        assert "Tab Doubt" in user.lines[-1]
         assert (underlined(user, 3), underlined(user, 14)) == ("猴讀", "猴讀")
         await user.press("enter", "backspace", *"gau5")
         await user.looks_like("editor-typing")
@@ -62,6 +63,22 @@ def test_a_wide_screen_has_every_column_and_the_picture(editing):
     async def _(user):
         await user.press("shift+down", "w", *"阿明", "enter", "escape")
         await user.looks_like("editor-wide")
+
+
+def test_a_terminal_with_graphics_gets_a_real_picture(editing, monkeypatch):
+    from textual_image.widget import TGPImage
+
+    sent = []
+    monkeypatch.setattr(
+        "textual_image.renderable.tgp._send_tgp_message", lambda **message: sent.append(message)
+    )
+    monkeypatch.setattr("jiboo_tui.graphics._widget", TGPImage)
+
+    @editing()
+    async def _(user):
+        await user.press("p")
+        await user.until(lambda: "\U0010eeee" in user.text)
+        assert (user.editor.query_one(TGPImage).image.size, bool(sent)) == ((360, 360), True)
 
 
 def test_in_chinese(editing, monkeypatch):
@@ -229,6 +246,11 @@ def test_playing_and_its_lack(editing, monkeypatch):
         await user.press("l")
         assert any(Device.stream.send(160))
         await user.press("space")
+        assert Device.stream is None
+        await user.press("L")
+        assert Device.stream.send(50_000) and Device.stream.send(160)
+        await user.sees("2/6")
+        await user.press("enter", "escape")
         assert Device.stream is None
         monkeypatch.setattr(player, "open_device", absent)
         await user.press("space")

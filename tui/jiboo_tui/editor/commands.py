@@ -112,6 +112,9 @@ class Commands:
     def play(self, loop: bool) -> None:
         self._desk.play(loop)
 
+    def play_on(self) -> None:
+        self._desk.play(onward=True)
+
     def edit(self) -> None:
         self._desk.edit()
 

@@ -14,6 +14,7 @@ from textual.widgets import Static
 
 from jiboo.editing import Disagreement, EditError, Session
 from jiboo.editing.draft import Side
+from jiboo.editing.history import difference
 from jiboo.editing.player import Player
 from jiboo.errors import JibooError
 from jiboo.outputs import JSON_SUFFIX
@@ -30,6 +31,7 @@ T = TypeVar("T")
 
 _LOOK_S = 1.0  # between looks at the files
 _FRAME_S = 1 / 20
+_ONWARD_MS = 600_000  # the most that is played at a time
 _PICTURE_FROM = 120, 36  # columns and rows
 
 
@@ -42,8 +44,8 @@ class Desk(Vertical):
         self.picture, self._title = Picture(session.video), Static(markup=False, id="title")
         self.wants_picture: bool | None = None
         self.activity = ""  # slow work, for the title
-        self._editing = self._doubtful = 0
-        self._is_saving = self._is_decoding = self._is_disputed = False
+        self._editing, self._doubtful = 0, sum(map(session.is_doubtful, self.table.entries))
+        self._is_following = self._is_saving = self._is_decoding = self._is_disputed = False
         self._attempted = session.entries
         self._trouble = ""  # why the last save failed
 
@@ -95,8 +97,15 @@ class Desk(Vertical):
             self.call_later(self.waveform.redraw)
 
     def reload(self, number: int | None = None) -> None:
+        shown = self.table.entries
         self.table.reload(number)
-        self._doubtful = sum(map(self.session.is_doubtful, self.table.entries))
+        if not (shown and self.table.entries):
+            self.refresh_bindings()
+        gone, come = (
+            sum(map(self.session.is_doubtful, filter(None, side.values())))
+            for side in difference(shown, self.table.entries)
+        )
+        self._doubtful += come - gone
         self.show()
 
     def go(self, index: int, *, extend: bool = False) -> None:
@@ -236,8 +245,8 @@ class Desk(Vertical):
         ):
             self.retry()
 
-    def play(self, loop: bool = False) -> None:
-        """The selected cues; or stop."""
+    def play(self, loop: bool = False, *, onward: bool = False) -> None:
+        """The selected cues, or all that follows with the cursor keeping up; or stop."""
         cues = [self.table.entries[at].cue for at in self.table.selected]
         if self._player.position_ms is not None or not cues:
             self.stop()
@@ -246,6 +255,10 @@ class Desk(Vertical):
         if not sound:
             self.view.say(tr("That needs the video."))
             return
+        self._is_following, end_ms = (
+            onward,
+            start_ms + _ONWARD_MS if onward else min(end_ms, start_ms + _ONWARD_MS),
+        )
         self.work(
             lambda: self._player.play(sound.samples(start_ms, end_ms), start_ms, loop=loop),
             lambda _: self._playing.resume(),
@@ -259,10 +272,16 @@ class Desk(Vertical):
         self.waveform.play(position_ms := self._player.position_ms)
         if position_ms is None:
             self._playing.pause()
+        elif self._is_following and self.screen.is_active and not self.form.is_open:
+            following = self.table.entries[self.table.cursor + 1 : self.table.cursor + 2]
+            if following and following[0].cue.start_ms <= position_ms:
+                self.go(self.table.cursor + 1)
 
     def edit(self, field: str | None = None) -> None:
         """The text cursor starts after the character that was pointed at, or in doubt."""
         if (entry := self.table.current) and not self.form.is_open:
+            if self._is_following:
+                self.stop()
             place, self._editing, self.view.display = self.view.place, entry.id, False
             cursor = place.stop if place and (self.view.was_placed or place.is_doubtful) else None
             self.form.open(
@@ -271,7 +290,7 @@ class Desk(Vertical):
 
     def _edited(self, changes: Mapping[str, str], readings: Mapping[str, str]) -> None:
         self.view.display = True
-        self.screen.set_focus(self.table)
+        self.screen.set_focus(None)
         with self.changing():
             self.session.edit(self._editing, **changes, readings=readings)
 

@@ -44,9 +44,7 @@ class Dialog(ModalScreen[T | None], TranslatedScreen[T | None]):
         yield from ()
 
     def on_mount(self) -> None:
-        self.set_focus(
-            next(iter(self.focus_chain), None)
-        )  # now, and not once it is drawn: keys may be waiting
+        self.set_focus(next(iter(self.focus_chain), None))  # at once, since keys may be waiting
 
     def on_click(self, event: events.Click) -> None:
         if event.widget is self:

@@ -38,6 +38,7 @@ REVIEWING = [
     Binding("ctrl+d,c", "doubtful_character", "Next doubtful character"),
     Binding("space,f5", "play(False)", "Play", tooltip="Play the cue or the selection, or stop"),
     Binding("ctrl+l,l", "play(True)", "Loop the cue"),
+    Binding("shift+f5,L", "play_on", "Play on from here, cue after cue"),
     Binding("enter", "edit", "Edit", tooltip="Edit the cue's words"),
     Binding(
         "a,ctrl+o", "alternatives", "Others", tooltip="Offer alternatives and homophones for the character"

@@ -24,6 +24,7 @@ class EditorScreen(TranslatedScreen[None]):
     It is drawn at once, and the runtime is imported on the thread that reads the file.
     """
 
+    AUTO_FOCUS = ""  # only a field that is being typed in has it
     CSS_PATH = "editor.tcss"
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
     KEY_GROUPS = keys.GROUPS
@@ -63,7 +64,7 @@ class EditorScreen(TranslatedScreen[None]):
         self.query_one("#opening").display = False
         await self.mount(desk := Desk(session), before=0)
         self.desk, self._commands = desk, Commands(desk)
-        self.set_focus(desk.table)
+        self.refresh_bindings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action not in keys.COMMANDS:
@@ -97,6 +98,8 @@ class EditorScreen(TranslatedScreen[None]):
 
     def at_stake(self) -> str:
         """What the application asks about before it quits."""
+        if self.desk and self.desk.session.is_at_risk:
+            return tr("Some edits could not be saved anywhere, and would be lost.")
         activity = self.desk and self.desk.activity
         return tr("Not done yet: {activity}.", activity=activity) if activity else ""
 
@@ -119,7 +122,12 @@ class EditorScreen(TranslatedScreen[None]):
         assert self.desk
         self._was_warned = True
         self.desk.complain(error)
-        self.desk.view.say(tr("Press q again to close. Your edits come back when you next open this file."))
+        if self.desk.session.is_at_risk:
+            self.desk.view.say(self.at_stake())
+        else:
+            self.desk.view.say(
+                tr("Press q again to close. Your edits come back when you next open this file.")
+            )
 
     def on_unmount(self) -> None:
         if self._commands:

@@ -5,6 +5,7 @@ from typing import ClassVar
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
+from textual.cache import LRUCache
 from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -17,14 +18,12 @@ from jiboo_tui.editor.words import LANGUAGES, fitted, ink, label, marked, visibl
 from jiboo_tui.translation import tr
 
 _ROOMY, _WIDE = 110, 150  # columns that leave room for the Tâi-lô, and for the end time
+_ROWS, _INKS = ("cursor", "selected"), ("quiet", "doubt", "broken", "reviewed")
 _CONTEXT = 2  # rows that stay in sight beyond the cursor
 
 
-class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
-    COMPONENT_CLASSES: ClassVar[set[str]] = {
-        *("cues--heading", "cues--cursor", "cues--selected", "cues--quiet"),
-        *("cues--doubt", "cues--broken", "cues--reviewed"),
-    }
+class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
+    COMPONENT_CLASSES: ClassVar[set[str]] = {f"cues--{name}" for name in ("heading", *_ROWS, *_INKS)}
     ALLOW_SELECT = False
 
     class Moved(Message):
@@ -40,7 +39,9 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
         self.entries = session.entries  # as they are shown, whatever another thread does to the session's
         self.cursor = self.anchor_row = 0
         self._has_speakers = False
-        self._rows: dict[tuple[int, str], Strip] = {}
+        self._drawn: dict[int, tuple[Entry | None, str]] = {}  # by row, what is on the screen
+        self._rows: LRUCache[object, tuple[Entry, Strip]] = LRUCache(500)
+        self._styles: dict[str, Style] = {}
 
     @property
     def current(self) -> Entry | None:
@@ -58,12 +59,13 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
     def reload(self, number: int | None = None) -> None:
         """Show the session's cues, with the cursor on this id, or else on the cue that it was on."""
         ends = [self.entries[at].id if self.entries else None for at in (self.cursor, self.anchor_row)]
-        self.entries = self._session.entries
+        columns, self.entries = self._columns(), self._session.entries
         indexes = {entry.id: at for at, entry in enumerate(self.entries)}
         cursor, anchor = (-1 if each is None else each for each in (ends if number is None else [number] * 2))
-        self._has_speakers = any(entry.added and entry.speaker for entry in self.entries)
-        self._rows.clear()
+        self._has_speakers = any(entry.speaker for entry in self.entries if entry.added)
         self.virtual_size = Size(0, len(self.entries) + 1)
+        if self._columns() != columns:
+            self.refresh()
         at = indexes.get(cursor, self.cursor if anchor in indexes else min(self.cursor, self.anchor_row))
         self.anchor_row = indexes.get(anchor, at)
         self.move(at, extend=anchor in indexes)
@@ -73,7 +75,14 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
         if not extend:
             self.anchor_row = self.cursor
         self._reveal()
-        self.refresh()
+        top = self.scroll_offset.y
+        for row in range(top, top + self.page):
+            if self._drawn.get(row) != self._state(row):
+                self.refresh_line(row + 1)
+
+    def _state(self, index: int) -> tuple[Entry | None, str]:
+        kind = "cursor" if index == self.cursor else "selected" if index in self.selected else ""
+        return self.entries[index] if index < len(self.entries) else None, kind
 
     def _reveal(self) -> None:
         if self.size.height:
@@ -83,12 +92,11 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
             self.scroll_to_region(around, animate=False, immediate=True, x_axis=False)
 
     def on_resize(self) -> None:
-        self._rows.clear()
         self._reveal()
 
     def notify_style_update(self) -> None:
         super().notify_style_update()
-        self._rows = {}
+        self._styles = {}
 
     def on_click(self, event: events.Click) -> None:
         index = self.scroll_offset.y + event.y - 1
@@ -106,16 +114,17 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
             headings |= {name: tr(language) for name, language in LANGUAGES.items()}
             text = " ".join(fitted(headings.get(name, ""), size) for name, size in self._columns().items())
             return Strip([Segment(fitted(text, width), self.get_component_rich_style("cues--heading"))])
-        if index >= len(self.entries):
-            return Strip.blank(width, self.rich_style)
-        kind = "cursor" if index == self.cursor else "selected" if index in self.selected else ""
-        key = index, f"{kind} {width}"
+        entry, kind = self._drawn[index] = self._state(index)
+        if not self._styles:
+            self._styles = {name: ink(self, f"cues--{name}") for name in _INKS} | {"": self.rich_style}
+            self._styles |= {name: self.get_component_rich_style(f"cues--{name}") for name in _ROWS}
+        if entry is None:
+            return Strip.blank(width, self._styles[""])
+        style, columns = self._styles[kind], tuple(self._columns().items())
+        key = index, id(entry), style, columns  # the entry is kept with its row, so no other gets its id
         if key not in self._rows:
-            if len(self._rows) > 1000:
-                self._rows.clear()
-            style = self.get_component_rich_style(f"cues--{kind}") if kind else self.rich_style
-            self._rows[key] = Strip(self._row(index, style)).adjust_cell_length(width, style)
-        return self._rows[key]
+            self._rows[key] = entry, Strip(self._row(index, style)).adjust_cell_length(width, style)
+        return self._rows[key][1]
 
     def _columns(self) -> dict[str, int]:
         width, time = self.scrollable_content_region.width, len(label(0, self._zero))
@@ -133,9 +142,7 @@ class CueTable(ScrollView, can_focus=True, inherit_bindings=False):
     def _row(self, index: int, style: Style) -> list[Segment]:
         entry, segments = self.entries[index], []
         cue, broken = entry.cue, set(entry.cue.broken_rules)
-        quiet, doubt, red, green = (
-            ink(self, f"cues--{name}") for name in ("quiet", "doubt", "broken", "reviewed")
-        )
+        quiet, doubt, red, green = (self._styles[name] for name in _INKS)
         mark = (
             ("?", doubt + Style(underline=False))
             if self._session.is_doubtful(entry)

@@ -212,5 +212,6 @@ class Waveform(Widget):
 
 
 def _strip(cells: Sequence[str], styles: Sequence[Style]) -> Strip:
-    runs = groupby(zip(cells, styles, strict=True), lambda pair: pair[1])
-    return Strip([Segment("".join(cell for cell, _ in run), style) for style, run in runs], len(cells))
+    runs = groupby(zip(cells, styles, strict=True), lambda pair: id(pair[1]))
+    pairs = (list(run) for _, run in runs)  # by identity, since styles are slow to compare
+    return Strip([Segment("".join([cell for cell, _ in run]), run[0][1]) for run in pairs], len(cells))
