@@ -22,7 +22,7 @@ from jiboo_trainer.stage import Speech
 
 
 def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
-    model, teacher = starting_model(stage, materials.locate(stage.base)), _teacher(stage, materials)
+    model, teacher = starting_model(stage, materials.locate(stage.base)), open_teacher(stage, materials)
     model.prepare(stage.frozen_layers, stage.dropout)
     bank, labeller = materials.bank, Labeller(materials, teacher)
     sets = [
@@ -65,7 +65,7 @@ def starting_model(stage: CtcStage, base: str) -> CtcModel:
     return model
 
 
-def _teacher(stage: CtcStage, materials: Materials) -> Teacher | None:
+def open_teacher(stage: CtcStage, materials: Materials) -> Teacher | None:
     if not stage.teacher:
         return None
     accelerator = materials.accelerator

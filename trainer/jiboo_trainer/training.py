@@ -11,6 +11,7 @@ import torch
 
 from jiboo import store
 from jiboo.errors import no_such
+from jiboo_trainer import prerequisites
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.learner import Lesson, seed_all
 from jiboo_trainer.locks import locked
@@ -58,7 +59,7 @@ class Training:
         return Materials(run, stage, self._sources, self.reporter, self.accelerator)
 
     def check(self) -> dict[str, str]:
-        """Read every table, so that a mistake shows before any work is done. Gives each stage's digest."""
+        """Read every table and model, so that a mistake shows before any work. Gives each stage's digest."""
         run, sources = self.run, self._sources
         outdated = run.outdated({}, self.only)
         waiting = [stage for stage in self.stages if stage.name in outdated or not run.finished(stage.name)]
@@ -74,6 +75,9 @@ class Training:
             read_text(run.recipe, run.data)
         if any(reads[stage.name] and stage.evaluations for stage in waiting):
             DevSet(run.recipe, run.data, sources=sources)
+        for stage in waiting:
+            if stage.name in outdated or not run.begun(stage.name):
+                prerequisites.check(self.materials(run, stage), is_next=stage is waiting[0])
         return corpora
 
     def _check_models(self, stage: Stage) -> None:
