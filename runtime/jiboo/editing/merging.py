@@ -29,9 +29,9 @@ def merge(base: Entries, mine: Entries, theirs: Entries, prefer_mine: bool, ids:
     result = Merge({}, [], [])
     for number in was | other:
         old, my, their = was.get(number), own.get(number), other.get(number)
-        if their is old or _said(their) in (_said(old), _said(my)):
+        if their is old or their == my or (my is not old and _said(their) == _said(old)):
             continue
-        if _said(my) == _said(old):
+        if _said(my) in (_said(old), _said(their)):
             result.patch[number] = their
         elif my and not old:
             moved = replace(my, id=next(ids))

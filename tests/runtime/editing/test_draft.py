@@ -79,6 +79,16 @@ def test_two_editors_share_a_cue_and_both_insert(open_session, json):
     assert other.entry(other_new).cue.translation == ""
 
 
+def test_an_editor_that_only_watches_never_writes(open_session, json):
+    one, other = open_session(json), open_session(json)
+    one.edit(1, text="好")
+    one.edit(1, text="𪜶欲去食飯", roman="In beh khì tsia̍h-pn̄g")
+    one.nudge(3, "start", -12)
+    stored = json.read_bytes()
+    other.refresh()
+    assert (json.read_bytes(), other.entries) == (stored, one.entries)
+
+
 def test_cues_that_were_inserted_under_one_id_are_both_kept(open_session, json):
     one, other = (open_session(json, autosave=False) for _ in range(2))
     for session, text in ((one, "甲"), (other, "乙")):

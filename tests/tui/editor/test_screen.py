@@ -187,7 +187,7 @@ def test_someone_elses_changes_are_taken_in_or_asked_about(editing, json):
 def test_export_and_the_glossary(editing, folder):
     @editing()
     async def _(user):
-        await user.press("e", "right", "right", "space")
+        await user.press("e", "right", "right", "space", "down", "right", "space")
         await user.looks_like("editor-export")
         await user.press("enter")
         assert "ep.nan-zh.ass" in user.text
@@ -196,7 +196,7 @@ def test_export_and_the_glossary(editing, folder):
         user.editor.desk.session.assistant = type("Spare", (), {"forget": lambda _: None})()
         await user.press("enter")
 
-    assert "阿明轉去矣" in (folder / "ep.nan-zh.ass").read_text("utf-8")
+    assert "A-bîng tńg--khì--ah" in (folder / "ep.nan-zh.ass").read_text("utf-8")
     assert "阿明,A-bîng," in (folder / "glossary.csv").read_text("utf-8")
 
 

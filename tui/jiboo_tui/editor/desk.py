@@ -30,6 +30,7 @@ from jiboo_tui.translation import tr
 T = TypeVar("T")
 
 _LOOK_S = 1.0  # between looks at the files
+_IDLE_LOOKS = 3
 _FRAME_S = 1 / 20
 _ONWARD_MS = 600_000  # the most that is played at a time
 _PICTURE_FROM = 120, 36  # columns and rows
@@ -47,6 +48,7 @@ class Desk(Vertical):
         self._editing, self._doubtful = 0, sum(map(session.is_doubtful, self.table.entries))
         self._is_following = self._is_saving = self._is_decoding = self._is_disputed = False
         self._attempted = session.entries
+        self._idle_looks, self._is_warm = 0, not session.has_hokkien
         self._trouble = ""  # why the last save failed
 
     def compose(self) -> ComposeResult:
@@ -113,7 +115,7 @@ class Desk(Vertical):
         self.show()
 
     def show(self) -> None:
-        table = self.table
+        table, self._idle_looks = self.table, 0
         self.view.show(table.current)
         self.waveform.show(table.entries, table.cursor)
         if table.current:
@@ -233,6 +235,10 @@ class Desk(Vertical):
 
     def _look(self) -> None:
         """The cue that is being edited must not change under the user's hands."""
+        self._idle_looks += 1
+        if self._idle_looks >= _IDLE_LOOKS and not (self._is_decoding or self._is_warm):
+            self._is_warm = True  # so that the first word typed need not wait. Typing reports any failure.
+            self.run_worker(self.session.assistant.spelling, thread=True, exit_on_error=False)
         if self._is_decoding and (sound := self.session.sound):
             self._is_decoding = not sound.is_complete
             self.waveform.redraw()

@@ -58,8 +58,8 @@ class Dialog(ModalScreen[T | None], TranslatedScreen[T | None]):
 class Form(Dialog[bool]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "accept", "OK"),
-        Binding("down", "app.focus_next", "Next line", show=False),
-        Binding("up", "app.focus_previous", "Previous line", show=False),
+        Binding("down,tab", "turn(1)", "Next line", show=False),
+        Binding("up,shift+tab", "turn(-1)", "Previous line", show=False),
     ]
 
     def __init__(
@@ -85,6 +85,15 @@ class Form(Dialog[bool]):
             button = Button(tr("OK"), "primary", compact=True)
             button.can_focus = False
             yield button
+
+    def action_turn(self, step: int) -> None:
+        """To another row, which may have several boxes to tick."""
+        rows = [widget for _, widget in self._rows]
+        at = next(
+            (at for at, row in enumerate(rows) if self.focused and row in self.focused.ancestors_with_self), 0
+        )
+        row = rows[(at + step) % len(rows)]
+        self.set_focus(row if row.can_focus else row.children[0])
 
     def on_input_changed(self) -> None:
         if self._changed:

@@ -27,8 +27,8 @@ from jiboo_tui.translation import tr
 class Tick(Checkbox, inherit_bindings=False):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "toggle_button", show=False),
-        Binding("right", "app.focus_next", "Next line", show=False),
-        Binding("left", "app.focus_previous", "Previous line", show=False),
+        Binding("right", "app.focus_next", show=False),
+        Binding("left", "app.focus_previous", show=False),
     ]
 
     def watch_value(self) -> None:
@@ -198,4 +198,6 @@ def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], N
         (tr("Options"), options),
     ]
     rows += [(tr("Video"), videos)] if session.video else []
-    return Form(tr("Export"), [*rows, (tr("Folder"), folder)], submit, tr("Space ticks a box."))
+    return Form(
+        tr("Export"), [*rows, (tr("Folder"), folder)], submit, tr("Arrows move, and space ticks a box.")
+    )

@@ -131,7 +131,7 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
         columns = {"mark": 1, "number": len(str(len(self.entries))), "start": time}
         columns |= {"end": time} if width >= _WIDE else {}
         columns |= {"length": 4, "speed": 4}
-        columns |= {"speaker": 12 if width >= _WIDE else 6} if self._has_speakers else {}
+        columns |= {"speaker": 12 if width >= _WIDE else 7} if self._has_speakers else {}
         room = width - sum(columns.values()) - len(columns)
         if width < _ROOMY:
             return columns | {"text": room // 2, "translation": room - room // 2 - 1}
