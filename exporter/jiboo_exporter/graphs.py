@@ -22,6 +22,8 @@ from jiboo_exporter.writers import Precision
 
 _MOST_BYTES = 2**31 - 2**26  # protobuf stops at 2 GB
 _LEAST_TABLE = 2**12  # weights; a smaller table is not worth its rounding
+_MOST_SPIKE = 40  # a column's largest weight against its median; int8 here has 63 levels each way
+_SAMPLED_COLUMNS = 256
 
 
 @contextmanager
@@ -97,6 +99,7 @@ def _int8(model: onnx.ModelProto, near: Path) -> onnx.ModelProto:
             model,
             Path(scratch, "int8.onnx"),
             op_types_to_quantize=["MatMul"],
+            nodes_to_exclude=_spiky(model.graph),
             weight_type=QuantType.QInt8,
             per_channel=True,
             reduce_range=True,  # processors without VNNI overflow on full-range weights
@@ -115,6 +118,17 @@ def _int8(model: onnx.ModelProto, near: Path) -> onnx.ModelProto:
         model.graph.initializer.append(numpy_helper.from_array(scales, f"{table}_scales"))
         _scale_lookups(model.graph, table)
     return model
+
+
+def _spiky(graph: onnx.GraphProto) -> list[str]:
+    """Products with a matrix that began as an identity or a mean, so that rounding would undo its training."""
+    spiky = set()
+    for tensor in graph.initializer:
+        if len(tensor.dims) == 2:
+            sizes = np.abs(numpy_helper.to_array(tensor)[:, :_SAMPLED_COLUMNS])
+            if np.mean(sizes.max(0) > _MOST_SPIKE * np.median(sizes, 0)) > 0.5:
+                spiky.add(tensor.name)
+    return [node.name for node in graph.node if node.op_type == "MatMul" and node.input[1] in spiky]
 
 
 def _tables(graph: onnx.GraphProto) -> dict[str, NDArray[Any]]:

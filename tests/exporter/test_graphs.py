@@ -52,3 +52,13 @@ def test_weights_too_large_for_protobuf_go_beside_the_graph(traced, tmp_path, mo
     assert len(files) == 2
     assert set(files) == set(tmp_path.iterdir())
     assert error(module, files[0]) < 0.03
+
+
+def test_what_a_matrix_has_learnt_beside_its_identity_is_not_rounded_away(tmp_path):
+    torch.manual_seed(0)
+    module, rows = nn.Linear(128, 128, bias=False).requires_grad_(False), torch.randn(1, 4, 128)
+    module.weight.copy_(torch.eye(128) + 0.003 * torch.randn(128, 128))
+    graph = graphs.trace(module, (rows,), ({1: "n"},), ["rows"], ["mixed"])
+    graphs.save(graph, tmp_path / "model.onnx", "int8")
+    [mixed] = open_session(tmp_path / "model.onnx").run(None, {"rows": rows.numpy()})
+    assert np.abs(mixed - module(rows).numpy()).max() < 0.01
