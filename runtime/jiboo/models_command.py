@@ -81,12 +81,13 @@ def _list(args: argparse.Namespace) -> int:
 
 
 def _add(args: argparse.Namespace) -> int:
-    from jiboo import inventory, pack_sources, recognisers
+    from jiboo import inventory, pack_sources, recognisers, store
     from jiboo.pack import MANIFEST
 
     path = Path(args.source)
     if "://" in args.source:
         raise UsageError("add takes a folder or a zip file; for an address, use `jiboo models download`")
+    store.refuse_unexported(path)
     with _copying() as copier:
         if (path / "config.json").is_file() and not (path / MANIFEST).exists():
             if not args.model_writes or args.sha256:

@@ -46,7 +46,7 @@ def is_on_this_computer(name: str) -> bool:
 
 def open_model(model: str | os.PathLike[str], writes: str | None = None) -> Pack:
     """A pack by name or folder, or else a Whisper model by hub name or folder."""
-    folder = store.find(model)
+    store.refuse_unexported(folder := store.find(model))
     is_whisper = (folder / "config.json").exists() and not (folder / "speech_detector.onnx").exists()
     if (folder / MANIFEST).exists() or (folder.is_dir() and not is_whisper):
         return Pack.open(folder)

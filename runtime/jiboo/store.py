@@ -56,6 +56,14 @@ def holds_model(folder: Path) -> bool:
     return any(os.path.lexists(folder / file) for file in (MANIFEST, "config.json"))
 
 
+def refuse_unexported(folder: Path) -> None:
+    """A stage's folder looks like any Whisper's, but expects other features and may need its guides."""
+    is_run = os.path.lexists(folder / "run.json") and not holds_model(folder)
+    if is_run or (os.path.lexists(folder / "model.json") and not os.path.lexists(folder / MANIFEST)):
+        what = "a training run" if is_run else "a stage of a training run"
+        raise PackError(f"{folder}: is {what}; make a pack of the run with `jiboo export`")
+
+
 def remove(name: str) -> None:
     if not (folder := installed(name)):
         raise PackError(no_such("installed model", name, names()))

@@ -169,6 +169,17 @@ def test_what_a_killed_run_left_is_unlisted_and_swept_a_day_later(models):
     assert stored() == [".partial-busy", *WHOLE] and store.names() == ["starter", "drama"]
 
 
+@pytest.mark.parametrize("files", [["run.json"], ["model.json", "config.json"]])
+def test_a_run_or_its_stage_must_be_exported_first(models, files):
+    Path("run").mkdir()
+    for file in files:
+        Path("run", file).write_text("{}")
+    status, said = models("add", "run", "--model-writes", "hokkien")
+    assert status == 1 and "`jiboo export`" in said
+    with pytest.raises(PackError, match="`jiboo export`"):
+        open_model("run", "hokkien")
+
+
 def test_removal_stays_inside_the_store(models, tmp_path):
     outside = write_pack().folder.absolute()
     (store.packs() / "photos").mkdir(parents=True)

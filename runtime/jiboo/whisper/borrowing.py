@@ -30,8 +30,6 @@ class Borrowed(Pack):
 def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
     """`writes` is remembered. Until it is known nothing is downloaded, so a typing mistake stays offline."""
     path, name = Path(model), None
-    if (path / "model.json").exists():
-        raise PackError(f"{model}: is a stage of a training run; make a pack of the run with `jiboo export`")
     if not path.is_dir() and not (isinstance(model, str) and (name := sources.hub_name(model))):
         raise PackError(_nothing_called(model))
     if name and name.endswith(".en"):
