@@ -29,6 +29,7 @@ base = '{student}'
         ({"pgca": 'languages = ["zh", "ess"]'}, "knows no language 'ess'"),
         ({"bert": "empty"}, "cannot be opened as a BERT model"),
         ({"pgca": "bert_layers = 3"}, "has 2 layers"),
+        ({"pgca": "steps = 2000"}, "warm_up of 30,000 steps is longer than its 2,000"),
         ({"student": "empty"}, "cannot be opened as a Whisper model"),
         ({"table": "plain.csv"}, "has no Mandarin"),
         ({"student": "empty", "table": "some.csv"}, "1 of 3 lines have no Mandarin"),

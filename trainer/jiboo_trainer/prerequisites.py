@@ -1,4 +1,4 @@
-"""What a stage needs from outside the run, tried before the stages ahead of it take their days.
+"""What a stage needs, tried before the stages ahead of it take their days.
 
 Models are opened whole, which downloads them, so that the rest of the run needs no network.
 """
@@ -15,6 +15,11 @@ from jiboo_trainer.whisper.settings import PgcaStage, TextStage
 def check(materials: Materials, is_next: bool) -> None:
     """The stage that `is_next` is about to open its models itself."""
     stage = materials.stage
+    if stage.warm_up > stage.steps:  # as when a recipe that extends another shortens its stage
+        raise TrainingError(
+            f"{stage.name}: its warm_up of {stage.warm_up:,.0f} steps is longer than its {stage.steps:,} "
+            "steps, so it would never reach its learning rate; lower warm_up, or give a share such as 0.1"
+        )
     if isinstance(stage, PgcaStage):
         _check_guides(stage, materials)
     if is_next:
