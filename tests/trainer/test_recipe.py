@@ -71,7 +71,8 @@ def test_the_recipes_in_the_manual_are_valid_and_survive_a_run_record(tmp_path):
         (STAGE + 'shares = { words = 1 }\nteacher = "a"', "no earlier stage called a"),
         ("decoding = { tones = 1 }", "did you mean tone"),
         ("ngram_order = 1", "ngram_order: Input should be greater"),
-        ('name = "../up"', "name: String should match"),
+        ('name = "../up"', "name: it names a folder"),
+        ("stage.student.betas = 0.9", "betas: write it as a list"),
         ("seed = ?", "line 2"),
     ],
 )

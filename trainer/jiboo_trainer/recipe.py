@@ -19,6 +19,10 @@ KINDS: dict[str, type[Stage]] = {
     "whisper": WhisperStage,
     "pgca": PgcaStage,
 }
+_PLAINER = {  # than pydantic's words, by its type of error
+    "tuple_type": "write it as a list, in square brackets",
+    "string_pattern_mismatch": "it names a folder, so use only letters, digits, _ and -",
+}
 
 
 class Text(Source):
@@ -152,5 +156,5 @@ def read_recipe(path: Path) -> Recipe:
     except ValidationError as error:
         first = error.errors()[0]
         place = " ".join(str(part + 1) if isinstance(part, int) else part for part in first["loc"])
-        cause = first["msg"].removeprefix("Value error, ")
+        cause = _PLAINER.get(first["type"], first["msg"].removeprefix("Value error, "))
         raise TrainingError(": ".join(filter(None, [str(path), place, cause]))) from error
