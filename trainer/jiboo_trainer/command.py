@@ -1,7 +1,6 @@
 """`jiboo train`."""
 
 import argparse
-import os
 from pathlib import Path
 
 from jiboo.errors import UsageError, no_such
@@ -35,7 +34,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     from jiboo_trainer.recipe import BUILT_IN, find_recipe, read_recipe
 
     path = find_recipe(args.recipe)
