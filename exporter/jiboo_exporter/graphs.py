@@ -121,7 +121,7 @@ def _int8(model: onnx.ModelProto, near: Path) -> onnx.ModelProto:
 
 
 def _spiky(graph: onnx.GraphProto) -> list[str]:
-    """Products with a matrix that began as an identity or a mean, so that rounding would undo its training."""
+    """Products with a matrix that began as an identity or a mean, whose training rounding would undo."""
     spiky = set()
     for tensor in graph.initializer:
         if len(tensor.dims) == 2:

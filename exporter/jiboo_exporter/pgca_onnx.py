@@ -26,6 +26,7 @@ from jiboo.recognisers import PGCA
 from jiboo.terminal import complain
 from jiboo.whisper.recogniser import MANDARIN
 from jiboo_exporter import graphs, licences, translator_ct2
+from jiboo_exporter.centring import centre
 from jiboo_exporter.pgca_networks import Decoder, Encoder, Reader
 from jiboo_exporter.writers import Precision
 from jiboo_trainer.guides.embeddings import Embeddings
@@ -39,6 +40,7 @@ BEAM = 1
 def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
     model, embeddings = _load(stage)
     assert model.guides
+    centre(model)
 
     def saved(network: Reader | Encoder | Decoder, file: str) -> list[str]:
         (pack / file).parent.mkdir(exist_ok=True)

@@ -9,6 +9,7 @@ from jiboo.whisper.engine import WEIGHTS
 from jiboo.whisper.recogniser import WhisperRecogniser
 from jiboo.whisper.trained import Settings
 from jiboo.whisper.writer import Writing
+from jiboo_exporter.centring import centre
 from jiboo_exporter.conversion import convert
 from jiboo_exporter.writers import Precision
 from jiboo_trainer.whisper.decoding import transcribe
@@ -18,7 +19,7 @@ _FOLDER = "whisper"
 
 
 def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
-    model = Transcriber.load(stage)
+    model = centre(Transcriber.load(stage))
     convert(model.whisper, model.tokenizer, pack / _FOLDER, precision)
     settings = Settings(model.prompt, model.padded, model.squeezed, model.longest_ms)._asdict()
     files = (f"{_FOLDER}/{file.name}" for file in (pack / _FOLDER).iterdir())

@@ -165,7 +165,8 @@ class Transcriber(nn.Module):
             out.hidden.append(hidden)
             out.audio_weights.append(weights)
         out.hidden[-1] = decoder.layer_norm(hidden)
-        return out._replace(logits=functional.linear(out.hidden[-1], decoder.embed_tokens.weight))
+        logits = functional.linear(out.hidden[-1], decoder.embed_tokens.weight, self.whisper.proj_out.bias)
+        return out._replace(logits=logits)
 
     def _drop(self, hidden: Tensor, layer: WhisperDecoderLayer) -> Tensor:
         return functional.dropout(hidden, layer.dropout, self.training)
