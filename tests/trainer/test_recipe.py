@@ -18,7 +18,8 @@ def read(tmp_path, text, encoding="utf-8"):
 def test_built_in_recipes_train_on_the_train_sets_alone(path):
     recipe = read_recipe(path)
     for source in (*recipe.speech, *recipe.background, *recipe.text):
-        assert source.files.startswith(
+        is_the_users_corpus = source.files == "." and recipe.dev is None
+        assert is_the_users_corpus or source.files.startswith(
             ("words/", "unlabelled/", "languages/", "music/train/", "noise/", "text/")
         )
 
