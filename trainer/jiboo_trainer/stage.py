@@ -1,9 +1,19 @@
 """What the sections of a recipe have in common, and the settings from which each kind of stage derives."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, PositiveFloat, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 from jiboo.errors import no_such
 
@@ -17,6 +27,18 @@ def refuse_unknown(given: Iterable[str], valid: Collection[str], what: str = "se
     for key in given:
         if key not in valid:
             raise ValueError(no_such(what, key, valid))
+
+
+def _rising(given: Any, parse: Callable[[Any], Any]) -> Any:
+    with suppress(ValidationError):
+        layers = parse(given)
+        if not isinstance(layers, tuple) or (layers and list(layers) == sorted(set(layers))):
+            return layers
+    raise ValueError("layers is a number above 0, or a list of rising numbers such as [1, 2, 4, 6]")
+
+
+# How many to keep, or which, counted from 1.
+Layers = Annotated[PositiveInt | tuple[PositiveInt, ...] | None, WrapValidator(_rising)]
 
 
 class Section(BaseModel):

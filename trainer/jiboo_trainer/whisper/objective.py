@@ -30,6 +30,7 @@ class Objective(nn.Module):
         super().__init__()
         self.model, self.augmenter, self._weights = model, augmenter, weights
         self._teachers = [teacher.eval().requires_grad_(False)] if teacher else []  # kept out of checkpoints
+        self._matched = _matched(model, teacher) if teacher else []
         self._same_ears = teacher is not None and _hear_alike(model, teacher)
         self.projections = nn.ModuleList()  # of each decoder layer, and then of the encoder
         for _ in range(len(model.layers) + (not self._same_ears) if teacher and weights.hidden else 0):
@@ -64,10 +65,9 @@ class Objective(nn.Module):
             losses["divergence"] = weights.divergence * self._divergence(
                 logits, taught.logits[learnt].float()
             )
-            layers = spread(len(model.layers), len(teacher.layers))
             pairs = [
                 (own[learnt], taught.hidden[at][learnt])
-                for own, at in zip(decoded.hidden, layers, strict=True)
+                for own, at in zip(decoded.hidden, self._matched, strict=True)
             ]
             pairs.append((states, _like(known, teacher, states, model)))
             distances = [
@@ -97,6 +97,18 @@ def misalignment(decoded: Decoded, moments: Tensor, frames: int) -> Tensor:
     inside = (times[1:] > moments[..., :1]) & (times[:-1] < moments[..., 1:])
     known = inside.any(2)
     return -(((weights * inside).sum(2) + 1e-3).log() * known).sum() / known.sum().clamp(min=1)
+
+
+def _matched(model: Transcriber, teacher: Transcriber) -> list[int]:
+    """The teacher's layer for each of the student's: the one that it was cut from, or one spaced alike."""
+    sources = [
+        at
+        for own in model.layers
+        for at, theirs in enumerate(teacher.layers)
+        if own.fc1.weight.cpu().equal(theirs.fc1.weight.cpu())
+    ]
+    cut = len(sources) == len(model.layers) and sources[-1] == len(teacher.layers) - 1
+    return sources if cut else spread(len(model.layers), len(teacher.layers))
 
 
 def _hear_alike(model: Transcriber, teacher: Transcriber) -> bool:

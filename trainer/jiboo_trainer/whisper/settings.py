@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field, PositiveFloat
 
 from jiboo_trainer.guides.pretrained import BERT, TRANSLATOR
-from jiboo_trainer.stage import Speech, Stage
+from jiboo_trainer.stage import Layers, Speech, Stage
 
 
 class TextStage(Stage):
@@ -23,8 +23,8 @@ class TextStage(Stage):
     listener: str = "starter"  # the CTC pack that finds syllables and labels unlabelled speech
 
     encoder: str | None = None  # a CTC stage or pack, whose Whisper encoder replaces the base's
-    encoder_layers: int | None = Field(None, gt=0)
-    decoder_layers: int | None = Field(None, gt=0)
+    encoder_layers: Layers = None
+    decoder_layers: Layers = None
     frozen_encoder: bool = False
     hearing: Literal["padded", "unpadded", "squeezed"] | None = None
     vocabulary: Literal["characters"] | None = None

@@ -6,6 +6,8 @@ import numpy as np
 import torch
 from torch import nn
 
+from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.stage import Layers
 from jiboo_trainer.whisper.model import Transcriber
 
 
@@ -14,15 +16,22 @@ def spread(count: int, among: int) -> list[int]:
     return [round(place) for place in np.linspace(among - 1, 0, count)][::-1]
 
 
-def keep_layers(model: Transcriber, encoder: int | None, decoder: int | None) -> None:
+def keep_layers(model: Transcriber, encoder: Layers, decoder: Layers) -> None:
     whisper = model.whisper
-    for part, name, count in (
+    for part, name, wanted in (
         (whisper.model.encoder, "encoder_layers", encoder),
         (whisper.model.decoder, "decoder_layers", decoder),
     ):
-        if count and count < len(part.layers):
-            part.layers = nn.ModuleList(part.layers[at] for at in spread(count, len(part.layers)))
-            setattr(whisper.config, name, count)
+        depth = len(part.layers)
+        if isinstance(wanted, tuple) and max(wanted) > depth:
+            raise TrainingError(f"{name} names layer {max(wanted)}, but the base has only {depth}")
+        kept = (
+            [at - 1 for at in wanted]
+            if isinstance(wanted, tuple)
+            else spread(min(wanted or depth, depth), depth)
+        )
+        part.layers = nn.ModuleList(part.layers[at] for at in kept)
+        setattr(whisper.config, name, len(kept))
     for number, layer in enumerate(model.layers):  # transformers' own cache goes by these
         layer.self_attn.layer_idx = layer.encoder_attn.layer_idx = number
 
