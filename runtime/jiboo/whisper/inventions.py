@@ -19,6 +19,9 @@ _CREDIT = regex.compile(
 _RUNAWAY = 6  # copies; with so many, even the first may be made up
 _LONGEST_UNIT = 40
 _REPEAT = regex.compile(rf"(?s)(.{{1,{_LONGEST_UNIT}}}?)\1{{2,}}|(.{{3,{_LONGEST_UNIT}}}?)\2")
+# A loop of letters or digits with no space is one piece. A trillion in figures is shorter than this.
+_SHORTEST_BABBLE = 16
+_BABBLE = regex.compile(rf"(.{{1,{_LONGEST_UNIT}}}?)\1{{3,}}")
 
 
 class Repeat(NamedTuple):
@@ -52,8 +55,13 @@ def repeats(said: Sequence[str]) -> list[Repeat]:
     return found
 
 
+def _is_babble(piece: Piece) -> bool:
+    return any(len(run[0].replace(",", "")) >= _SHORTEST_BABBLE for run in _BABBLE.finditer(piece.said))
+
+
 def without_loops(written: Sequence[Piece], likelihood: Callable[[list[Piece]], float]) -> list[Piece]:
     """Each repeat gets back its copies one by one, for as long as that makes the whole text likelier."""
+    written = [piece for piece in written if not _is_babble(piece)]
     found = repeats([piece.said for piece in written])
     doubted = [range(r.start + r.length * (r.copies < _RUNAWAY), r.end, r.length) for r in found]
     kept = set(range(len(written))).difference(*(range(copies.start, copies.stop) for copies in doubted))

@@ -111,6 +111,12 @@ def test_speech_that_a_loop_hid_is_restored(hokkien, span):
     assert found.startswith("聽你的腔口") and found.endswith("臺南人") and "好啦" not in found
 
 
+@pytest.mark.parametrize("loop", ["GD-1-2-1," + "GD-1-2," * 9 + "G", "ha" * 30, "1" * 40])
+def test_a_loop_within_one_word_is_cut_too(hokkien, span, loop):
+    found = line(hear(hokkien, span, "聽你的腔口" + loop))
+    assert found.startswith("聽你的腔口") and found.endswith("臺南人") and loop[:2] not in found
+
+
 def test_nothing_is_written_over_music_or_silence(hokkien, music):
     for samples in music[0][:48_000], np.zeros(16_000, np.float32):
         assert hear(hokkien, Span(0, samples), "今仔日天氣真好") == ()
