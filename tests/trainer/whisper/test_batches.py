@@ -101,6 +101,13 @@ def test_guides_are_dropped_and_mismatched_at_their_rates():
     assert [kinds[kind] / 2000 for kind in ("none", False, True)] == pytest.approx([0.1, 0.3, 0.6], abs=0.03)
 
 
+def test_a_line_alone_in_its_batch_gets_another_batchs_guide():
+    lines = [[Line("雞", 60, {"zh": guide}, CLIPS[5])] for guide in "ab"]
+    model = SimpleNamespace(tokenizer=character_tokenizer(["雞"]), prompt=[1], end=0)
+    guiding = Guiding(SimpleNamespace(batch=lambda texts: (texts, None)), ("zh",), mismatch=1)
+    assert Batches(lines, speaker(), model, guiding, 0)[0].guides[0].states == ["b"]
+
+
 def test_an_epoch_holds_every_line_once_and_sets_keep_their_shares():
     first, second = ([Line(name, frames) for frames in range(1, 73)] for name in "ab")
     syllabus = Syllabus([(first, 3), (second, 1)], 4, 99, 99, 1, seed=0)

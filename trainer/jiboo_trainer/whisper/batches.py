@@ -58,7 +58,7 @@ class Batches(torch.utils.data.Dataset[TextBatch]):
             for column, padding in zip(zip(*texts, strict=True), (self._end, IGNORED, 0), strict=True)
         )
         return TextBatch(
-            scene, torch.from_numpy(augmented), tokens, targets, moments, self._guides(lines, rng)
+            scene, torch.from_numpy(augmented), tokens, targets, moments, self._guides(number, lines, rng)
         )
 
     def _text(self, line: Line, syllables: Edges) -> tuple[Tensor, Tensor, Tensor]:
@@ -75,15 +75,16 @@ class Batches(torch.utils.data.Dataset[TextBatch]):
         targets = [*[IGNORED] * unlearnt, *encoding.ids, self._end]
         return torch.tensor([*self._prompt, *encoding.ids]), torch.tensor(targets), moments
 
-    def _guides(self, lines: Sequence[Line], rng: Generator) -> list[Guide]:
+    def _guides(self, number: int, lines: Sequence[Line], rng: Generator) -> list[Guide]:
         if not (guiding := self._guiding):
             return []
         guides: list[Mapping[str, str]] = []
+        others = lines if len(lines) > 1 else self._syllabus[number ^ 1]
         for row, (line, luck) in enumerate(zip(lines, rng.random(len(lines)), strict=True)):
             if luck < guiding.dropout:
                 guides.append({})
             else:  # every language goes wrong together, since all are made from the Mandarin
-                guides.append((lines[row - 1] if luck < guiding.dropout + guiding.mismatch else line).guides)
+                guides.append((others[row - 1] if luck < guiding.dropout + guiding.mismatch else line).guides)
         return [
             Guide(*guiding.embeddings.batch([guide.get(language, "") for guide in guides]))
             for language in guiding.languages

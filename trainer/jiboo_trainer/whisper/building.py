@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
+from tokenizers import Tokenizer
 from torch.nn.utils import parametrize
 from transformers import AutoConfig, AutoTokenizer
 
-from jiboo import ngram, store
+from jiboo import atomic, ngram, store
 from jiboo.ctc.lexicon import Lexicon
 from jiboo.pack import Pack
 from jiboo_trainer.ctc_model import CtcModel
@@ -53,7 +54,10 @@ def build(
         if stage.hearing == "squeezed" and not model.squeezed:
             surgery.squeeze(model)
     if stage.vocabulary:
-        tokenizer = character_tokenizer(texts)
+        # A resumed stage keeps its tokens, even if a transcript has been corrected since.
+        if not (kept := materials.scratch / "characters.json").exists():
+            atomic.write_all({kept: character_tokenizer(texts).to_str().encode()})
+        tokenizer = Tokenizer.from_file(str(kept))
         retokenise(model, tokenizer, token_ids(tokenizer, START, NO_TIMES))
     if teacher and (teacher.tokenizer.get_vocab(), teacher.prompt) != (
         model.tokenizer.get_vocab(),
