@@ -22,6 +22,7 @@ _REPEAT = regex.compile(rf"(?s)(.{{1,{_LONGEST_UNIT}}}?)\1{{2,}}|(.{{3,{_LONGEST
 # A loop of letters or digits with no space is one piece. A trillion in figures is shorter than this.
 _SHORTEST_BABBLE = 16
 _BABBLE = regex.compile(rf"(.{{1,{_LONGEST_UNIT}}}?)\1{{3,}}")
+_RUN_ON = regex.compile(rf"(?s)(.{{1,{_LONGEST_UNIT}}}?)\1{{{_RUNAWAY - 1},}}")
 
 
 class Repeat(NamedTuple):
@@ -41,6 +42,14 @@ def without_credits(text: str, evidence: str) -> str:
         return credit[0] if 2 * len(characters.intersection(evidence)) > len(characters) else " "
 
     return _CREDIT.sub(kept, text).strip()
+
+
+def without_runaways(text: str) -> str:
+    """One copy of whatever is written six times running, for where there is no sound to judge by.
+
+    One such loop in a hundred sentences would add ten points to an error rate, and drown any comparison.
+    """
+    return _RUN_ON.sub(r"\1", text)
 
 
 def repeats(said: Sequence[str]) -> list[Repeat]:

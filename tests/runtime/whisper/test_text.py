@@ -3,7 +3,7 @@ import pytest
 from jiboo.ctc.lexicon import Lexicon
 from jiboo.pack import STARTER
 from jiboo.whisper import text
-from jiboo.whisper.inventions import Repeat, repeats, without_credits
+from jiboo.whisper.inventions import Repeat, repeats, without_credits, without_runaways
 
 
 @pytest.fixture(scope="module")
@@ -57,3 +57,8 @@ def test_a_presenter_may_thank_the_viewers_and_anyone_may_speak_of_subtitles():
 def test_doubled_words_are_no_repeats_and_a_loop_includes_its_unfinished_end():
     assert repeats("慢慢仔考慮考慮") == []
     assert repeats("我知好啦好啦好啦好") == [Repeat(2, 2, 3, 9)]
+
+
+def test_without_sound_only_a_runaway_is_cut():
+    assert without_runaways("看著" + "干焦有" * 40 + "干") == "看著干焦有干"
+    assert without_runaways("好好好好好，慢慢來") == "好好好好好，慢慢來"

@@ -8,6 +8,7 @@ from jiboo.pack import Pack
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span
 from jiboo.speech import SpeechDetector
 from jiboo.whisper import text
+from jiboo.whisper.inventions import without_runaways
 from jiboo.whisper.recogniser import MANDARIN, WhisperRecogniser
 from jiboo.whisper.writer import WINDOW_MS
 
@@ -37,7 +38,9 @@ def listener(recogniser: Recogniser, pack: Pack, bare: bool = False) -> Listener
         whole = Span(0, clip)
         spans = [whole] if len(clip) <= WINDOW_MS * SAMPLES_PER_MS else list(detector.spans([clip]))
         if bare and isinstance(recogniser, WhisperRecogniser):
-            written = "".join(recogniser.writer.write(span.samples, guide).text for span in spans)
+            written = "".join(
+                without_runaways(recogniser.writer.write(span.samples, guide).text) for span in spans
+            )
             return Heard(text.mandarin(written) if is_mandarin else written)  # which may be Simplified
         hypotheses = recogniser.recognise(spans, [as_guide(whole, guide)] * len(spans))
         words = [word for hypothesis in hypotheses for word in hypothesis.words]

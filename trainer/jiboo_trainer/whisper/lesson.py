@@ -11,6 +11,7 @@ from torch.nn.utils import parametrize
 
 from jiboo.features import FRAME_MS
 from jiboo.scoring import character_error_rate
+from jiboo.whisper.inventions import without_runaways
 from jiboo_trainer.augmentation import Augmenter
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guides.embeddings import Embeddings
@@ -62,7 +63,7 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
     def evaluate() -> float:
         with parametrize.cached():
             texts = transcribe(model, materials.dev.clips, dev_guides, guiding and guiding.embeddings)
-        return character_error_rate(zip(materials.dev.texts, texts, strict=True))
+        return character_error_rate(zip(materials.dev.texts, map(without_runaways, texts), strict=True))
 
     def save(folder: Path) -> None:
         fold_sounds(model)
