@@ -6,7 +6,7 @@ from jiboo_trainer.recipe import Text
 
 def corpus(*lines, **settings):
     rows = [dict(zip(("text", "roman"), line.split("\t"), strict=True)) for line in lines]
-    return Text(files="", credit="", licence="", **settings), rows
+    return Text(files="text.tsv", credit="", licence="", **settings), rows
 
 
 def tokens(vocabulary, text, roman):

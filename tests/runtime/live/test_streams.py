@@ -58,8 +58,8 @@ def until(items, kind=None, seconds=None):
 
 
 @contextmanager
-def sending(recording, *options):
-    command = ["ffmpeg", "-nostdin", "-v", "quiet", "-readrate", "4", "-stream_loop", "-1", "-i", recording]
+def sending(recording, *options, speed="4"):
+    command = ["ffmpeg", "-nostdin", "-v", "quiet", "-readrate", speed, "-stream_loop", "-1", "-i", recording]
     with subprocess.Popen([*command, *options], stdout=subprocess.DEVNULL) as sender:
         try:
             yield
@@ -97,7 +97,7 @@ def test_udp_is_waited_for_and_reconnects_with_the_outage_on_the_clock(flowing, 
         with sending(recording, *options):
             assert until(items, seconds=2)[0].std() > 0.1
         until(items, "lost")
-        with sending(recording, *options):
+        with sending(recording, *options, speed="1"):  # a faster sender would make up for the outage
             audio, news = until(items, seconds=1)
     assert audio.std() > 0.1
     assert [each.kind for each in news if isinstance(each, Notice)] == ["resumed", "gap"]

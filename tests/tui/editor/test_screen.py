@@ -161,7 +161,7 @@ def test_markup_stays_text_everywhere(editing, json):
             await user.press("escape")
         path.write_text("{")
         await user.press("v")
-        await user.until(lambda: "is damaged" in " ".join(user.text.replace("▌", "").split()))
+        await user.until(lambda: "damaged" in user.text)
         assert ("NOT SAVED" in user.text, path.read_text()) == (True, "{")
         assert "[red]ep" in next(iter(user.app._notifications)).message
 
