@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from jiboo.recogniser import Recogniser
 
 CTC, TRAINED, PUBLISHED, PGCA = "ctc-onnx", "whisper-ctranslate2", "faster-whisper", "pgca-onnx"
+LETTERS = "letters-onnx"
 LANGUAGES = {"hokkien": "nan", "mandarin": "zh"}  # that a Whisper model may write
 
 
@@ -61,6 +62,10 @@ def open_recogniser(pack: Pack, glossary: "Glossary | None" = None, device: Devi
         from jiboo.ctc import CtcRecogniser
 
         return CtcRecogniser(pack, glossary, device)
+    if kind == LETTERS:
+        from jiboo.letters.recogniser import LetterRecogniser
+
+        return LetterRecogniser(pack, glossary, device)
     if kind == PGCA:
         from jiboo.pgca.recogniser import PgcaRecogniser
 
