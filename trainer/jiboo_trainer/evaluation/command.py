@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from jiboo import devices, recognisers
-from jiboo.errors import OutputError, UsageError, no_such
+from jiboo.errors import UsageError, no_such
 from jiboo.subtitle_command import tune_process
 from jiboo.terminal import say
 from jiboo_trainer.evaluation.conditions import CONDITIONS, Condition
@@ -50,7 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         choices=["test", "dev", "all"],
         help="dev is what training holds out (default: the corpus's own test or dev part, or else all)",
     )
-    parser.add_argument("--limit", type=_count, metavar="N", help="only N utterances, spread evenly")
+    parser.add_argument("--limit", type=count, metavar="N", help="only N utterances, spread evenly")
     parser.add_argument("--bare", action="store_true", help="score Whisper's own text, without its aligner")
     devices.add_argument(parser, "auto")
     parser.add_argument(
@@ -67,7 +67,7 @@ def _conditions(text: str) -> list[Condition]:
     return [condition for condition in CONDITIONS if condition in names]
 
 
-def _count(text: str) -> int:
+def count(text: str) -> int:
     if not (text.isdecimal() and int(text)):
         raise argparse.ArgumentTypeError(f"{text} is not a whole number above zero")
     return int(text)
@@ -76,6 +76,7 @@ def _count(text: str) -> int:
 def run(args: argparse.Namespace) -> int:
     tune_process()
     from jiboo import atomic
+    from jiboo_trainer.evaluation.markup import check_free
     from jiboo_trainer.evaluation.record import record
     from jiboo_trainer.evaluation.report import report
     from jiboo_trainer.evaluation.selection import Selection
@@ -85,7 +86,7 @@ def run(args: argparse.Namespace) -> int:
 
     reporter, device = Reporter(None), devices.spelled(args.device)
     if path := None if args.report == "none" else Path(args.report):
-        _check_free(path)
+        check_free(path, "evaluate")
     packs = {name: recognisers.open_model(name, writes) for name, writes in _models(args.models).items()}
     languages = {pack.language for pack in packs.values()}
     selection = Selection.read(
@@ -111,14 +112,3 @@ def _models(given: list[tuple[str, str]]) -> dict[str, str | None]:
         else:
             raise UsageError("--model-writes goes after the --model that it describes")
     return models or {"starter": None}
-
-
-def _check_free(path: Path) -> None:
-    from jiboo import atomic
-    from jiboo_trainer.evaluation.report import OPENING
-
-    atomic.check_writable(path.parent, [path])
-    if path.exists():
-        with path.open("rb") as file:
-            if not path.is_file() or file.read(len(OPENING)) != OPENING:
-                raise OutputError(f"{path}: exists and is no earlier report; name another file with --report")
