@@ -13,6 +13,8 @@ from jiboo.lines import columns, cuts, tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
 from jiboo.rules import FLASH_MS
+from jiboo.segmenting import is_chinese
+from jiboo.wording import parting
 
 # Costs. Their order of size is the order in which rules give way.
 SILENCE_GAIN = 1e9  # for breaking at a long silence
@@ -32,14 +34,15 @@ MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
 FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
 CUE_COST = 1.0
 DRIFT_COST = 0.8  # for each character between a cut in the guide and the place that matches the speech
+LETTERS_A_CHARACTER = 3  # that say about as much
 
 
 class Mark(NamedTuple):
     """A place in the speech: its time, and the columns of each language up to it."""
 
     ms: int
-    hokkien: float
-    mandarin: float
+    spoken: float
+    translated: float
 
 
 class Break(NamedTuple):
@@ -50,28 +53,32 @@ class Break(NamedTuple):
     cost: float
 
 
-def in_speech(words: Sequence[Word], mandarin: Sequence[float], profile: Profile) -> list[Break]:
-    """Breaks for speech without a guide. `mandarin` is the width expected of each word's translation."""
+def in_speech(words: Sequence[Word], translated: Sequence[float], profile: Profile) -> list[Break]:
+    """Breaks for speech without a guide. `translated` is the width expected of each word's translation."""
     places, commas = [], 0.0
     between = _between(words, profile, profile.long_silence_ms)
-    for place, width in zip(between, accumulate(mandarin, initial=0.0), strict=True):
-        closes = place.closes._replace(mandarin=width + commas)
-        commas += place.opens.hokkien - place.closes.hokkien
-        opens = place.opens._replace(mandarin=width + commas)
+    for place, width in zip(between, accumulate(translated, initial=0.0), strict=True):
+        closes = place.closes._replace(translated=width + commas)
+        commas += place.opens.spoken - place.closes.spoken
+        opens = place.opens._replace(translated=width + commas)
         gain = UTTERANCE_GAIN * (opens.ms - closes.ms >= profile.utterance_pause_ms)
         places.append(Break(place.word, 0, closes, opens, place.cost - gain))
     return _cheapest(places, profile, guided=False)
 
 
 def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: Profile) -> list[Break]:
-    """Breaks for speech and its guide's `text` together. `glosses` are the words, each put into Mandarin."""
+    """Breaks for speech and its guide's `text` together. `glosses` are the words, each put into Mandarin.
+
+    Where there is no way to do that, they are the words themselves.
+    """
     guide = _Cuts(text, profile, glosses)
+    drift_cost = DRIFT_COST if guide.is_chinese else DRIFT_COST / LETTERS_A_CHARACTER
     first, *inner, last = _between(words, profile, profile.guided_silence_ms)
     places = [first]
     for place, expected in zip(inner, _matching_offsets(glosses, text), strict=True):
         before, after = glosses[place.word - 1], glosses[place.word]
         costs = {
-            offset: guide.cost(offset, before, after) + DRIFT_COST * abs(offset - expected)
+            offset: guide.cost(offset, before, after) + drift_cost * abs(offset - expected)
             for offset in guide.around(expected)
         }
         # The nearest cuts never run backwards, so with them there is always a way through.
@@ -99,7 +106,7 @@ def costs(words: Sequence[Word], profile: Profile) -> list[float]:
 
 
 def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterator[Break]:
-    """A break before each word and one after the last, as yet without the Mandarin."""
+    """A break before each word and one after the last, as yet without the translation."""
     start = Mark(words[0].start_ms, 0, 0)
     yield Break(0, 0, start, start, 0.0)
     width = 0
@@ -107,7 +114,7 @@ def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterat
         pause_ms = max(0, after.start_ms - before.end_ms)
         width += columns(before.text)
         closes = Mark(before.end_ms, width, 0)
-        width += columns(profile.comma) * (pause_ms >= profile.comma_pause_ms)
+        width += columns(parting(before, after, profile))
         cost = NO_PAUSE_COST + _phrase_cost(before.text, after.text, profile)
         cost *= max(0.0, 1 - pause_ms / profile.utterance_pause_ms)
         cost -= CLAUSE_GAIN * before.ends_clause + LINE_GAIN * before.ends_line
@@ -126,6 +133,7 @@ class _Cuts:
 
     def __init__(self, text: str, profile: Profile, glosses: Sequence[str] = ()) -> None:
         self._text, self._profile = text, profile
+        self.is_chinese = is_chinese(text)
         self._joined = {pair for gloss in glosses for pair in pairwise(gloss)}
         self._ends_clause = {0: True, **dict(cuts(text)), len(text): True}
         self.offsets = list(self._ends_clause)
@@ -142,6 +150,8 @@ class _Cuts:
         """Written Mandarin does not show where its words end, but the glosses on either side may."""
         if self._ends_clause[offset]:
             return MID_LIST_COST * self._text.endswith("、", 0, offset)
+        if not self.is_chinese:
+            return MID_CLAUSE_COST
         left, right = self._text[offset - 1], self._text[offset]
         evidence = before.endswith(left) + after.startswith(right)
         evidence -= 3 * ((left, right) in self._joined)
@@ -149,7 +159,7 @@ class _Cuts:
 
     def add(self, place: Break, offset: int, cost: float) -> Break:
         closes, opens = self._columns[offset]
-        marks = place.closes._replace(mandarin=closes), place.opens._replace(mandarin=opens)
+        marks = place.closes._replace(translated=closes), place.opens._replace(translated=opens)
         return Break(place.word, offset, *marks, place.cost + cost)
 
 
@@ -157,6 +167,8 @@ def _matching_offsets(glosses: Sequence[str], text: str) -> list[float]:
     """For each boundary between glosses, the place in `text` that their shared characters point to."""
     joined = "".join(glosses)
     blocks = SequenceMatcher(None, joined, text).get_matching_blocks()
+    if not is_chinese(text):  # any two lines share letters, but only a name or a number runs to several
+        blocks = [block for block in blocks if block.size > LETTERS_A_CHARACTER]
     shared = [(block.a + n + 0.5, block.b + n + 0.5) for block in blocks for n in range(block.size)]
     in_glosses, in_text = zip((0, 0), *shared, (len(joined), len(text)), strict=True)
     return list(np.interp(list(accumulate(map(len, glosses[:-1]))), in_glosses, in_text).tolist())
@@ -184,15 +196,15 @@ def _cheapest(places: Sequence[Break], profile: Profile, *, guided: bool) -> lis
 
 def _out_of_reach(start: Break, stop: Break, profile: Profile) -> bool:
     return (
-        stop.closes.hokkien - start.opens.hokkien > profile.line_columns
+        stop.closes.spoken - start.opens.spoken > profile.line_columns
         or stop.closes.ms - start.opens.ms > profile.max_duration_ms
         or stop.word - start.word > 4 * profile.line_columns
     )
 
 
 def _cue_cost(start: Break, stop: Break, profile: Profile, guided: bool) -> float:
-    hokkien = stop.closes.hokkien - start.opens.hokkien
-    width = max(hokkien, stop.closes.mandarin - start.opens.mandarin)
+    spoken = stop.closes.spoken - start.opens.spoken
+    width = max(spoken, stop.closes.translated - start.opens.translated)
     room_ms = stop.opens.ms - start.opens.ms
     cost = CUE_COST + FULL_LINE_COST * min(1.0, width / profile.line_columns) ** 2
     if width > profile.line_columns:
@@ -200,5 +212,5 @@ def _cue_cost(start: Break, stop: Break, profile: Profile, guided: bool) -> floa
     if room_ms < profile.min_duration_ms:
         cost += SHORT_COST + FLASH_COST * (room_ms < FLASH_MS * 1.25)
     if guided and start.offset == stop.offset:
-        cost += UNGUIDED_COST + hokkien
+        cost += UNGUIDED_COST + spoken
     return cost + max(0.0, profile.reading_ms(width) - room_ms) / 200

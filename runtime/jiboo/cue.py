@@ -11,7 +11,7 @@ LOW_CONFIDENCE = 0.8  # below it, more than one character in five is likely to b
 class Cue:
     start_ms: int
     end_ms: int
-    text: str  # Hokkien in Han characters; empty for a guide line in which no speech was heard
+    text: str  # in the language spoken; empty for a guide line in which no speech was heard
     roman: str
     translation: str
     confidence: float

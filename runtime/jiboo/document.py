@@ -11,6 +11,7 @@ from typing import Any, Self, TypeVar, cast
 
 from jiboo.cue import Cue
 from jiboo.errors import OutputError
+from jiboo.languages import Languages
 from jiboo.profile import Profile
 from jiboo.recogniser import Character
 from jiboo.timecode import Timecode, frame_rate
@@ -23,7 +24,10 @@ T = TypeVar("T")
 _LATEST_MS = 1000 * 3_600_000 - 1  # subtitle formats have three digits for hours, at most
 _TIMED = itemgetter("text", "start_ms", "end_ms", "confidence")
 _UNCHECKED = ("checksum", "outputs")
-_FIELDS = {"version", "source", "pack", "guide", "settings", "edited", "replaced", "cues", *_UNCHECKED}
+_FIELDS = {
+    *("version", "source", "pack", "guide", "languages", "settings", "edited", "replaced", "cues"),
+    *_UNCHECKED,
+}
 _CUE_FIELDS = {
     *("id", "start_ms", "end_ms", "text", "roman", "translation", "verbatim_text", "verbatim_roman"),
     *("confidence", "from_guide", "edited", "needs_review", "broken_rules", "characters"),
@@ -90,6 +94,7 @@ class Document:
     edited: bool = False  # whether anything differs from what recognition gave
     replaced: tuple[Entry, ...] = ()  # what edits changed or deleted, as it was before
     added: dict[str, Any] = field(default_factory=dict)  # fields that are not ours
+    languages: Languages = field(default_factory=Languages)
 
     @property
     def cues(self) -> list[Cue]:
@@ -98,7 +103,7 @@ class Document:
     @cached_property
     def profile(self) -> Profile:
         """The house style that the cues were made to."""
-        return Profile.from_settings(_get(self.settings, "profile", dict, {}))
+        return Profile.from_settings(_get(self.settings, "profile", dict, {}), self.languages.spoken.script)
 
     @cached_property
     def frame_rate(self) -> Fraction | None:
@@ -143,6 +148,7 @@ class Document:
                 or fields.get("checksum") != _checksum(fields),
                 tuple(_entry(cue, n) for n, cue in enumerate(_get(fields, "replaced", list, []), 1)),
                 {name: value for name, value in fields.items() if name not in _FIELDS},
+                Languages.read(fields.get("languages")),
             )
             _ = document.profile, document.frame_rate
             return document
@@ -158,6 +164,7 @@ class Document:
             "source": self.source and _source_fields(self.source),
             "pack": self.pack and asdict(self.pack),
             "guide": self.guide and asdict(self.guide),
+            **({} if self.languages == Languages() else {"languages": asdict(self.languages)}),
             "settings": self.settings,
             "edited": self.edited,
             **self.added,

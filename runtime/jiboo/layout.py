@@ -10,20 +10,28 @@ from statistics import fmean
 from jiboo import breaks
 from jiboo.cue import Cue
 from jiboo.hokkien import join_roman
-from jiboo.lines import columns, tidy
+from jiboo.lines import are_within, columns, fitted, tidy
 from jiboo.pairing import Pairing, skipped
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
+from jiboo.wording import parting
 
 PARTICLE = "--"
 PASSAGE_WORDS = 80  # the most that are laid out at once, when the speaker never stops
 
 
 class Layout:
-    def __init__(self, profile: Profile, translate: Callable[[str], str], *, sparing: bool = False) -> None:
-        """A `sparing` layout never divides words that fit one cue."""
+    def __init__(
+        self, profile: Profile, translate: Callable[[str], str] | None, *, sparing: bool = False
+    ) -> None:
+        """A `sparing` layout keeps to one line of each language, and never divides words that fit it."""
         self._profile, self._sparing = profile, sparing
-        self._translate = lru_cache(maxsize=1024)(lambda text: tidy(translate(text), profile))
+        self._translate = lru_cache(maxsize=1024)(
+            lambda text: tidy(translate(text), profile) if translate else ""
+        )
+        # One line of an alphabet holds too little for a sentence, so it takes any that are left over.
+        lines = profile.max_lines if profile.is_narrow and not (translate or sparing) else 1
+        self._whole_cue = replace(profile, line_characters=lines * profile.line_characters)
 
     def cues(self, words: Iterable[Word], guide: Pairing) -> Iterator[Cue]:
         last_state, cue = 0, None
@@ -98,13 +106,15 @@ class Layout:
         if self._sparing and self.fits(words):
             return [words]
         expected: list[float] = [columns(word.text) for word in words]
-        limit = self._profile.line_columns
+        limit = self._whole_cue.line_columns
         while True:
-            chosen = [place.word for place in breaks.in_speech(words, expected, self._profile)]
+            chosen = [place.word for place in breaks.in_speech(words, expected, self._whole_cue)]
             learnt = False
             for start, stop in pairwise(chosen):
                 text = self._text(words[start:stop])
                 width = columns(self._translate(text))
+                if limit > self._profile.line_columns and not self._can_be_broken(text):
+                    width = limit + 1
                 commas = columns(text) - sum(columns(word.text) for word in words[start:stop])
                 guess = sum(expected[start:stop])
                 if width > limit >= guess + commas:
@@ -114,6 +124,9 @@ class Layout:
                     learnt = True
             if not learnt:
                 return [words[start:stop] for start, stop in pairwise(chosen)]
+
+    def _can_be_broken(self, text: str) -> bool:
+        return are_within(fitted([text], self._profile), self._profile)
 
     def _guided(self, words: Sequence[Word], text: str) -> Iterator[Cue]:
         if self._fits(words, text):
@@ -132,7 +145,7 @@ class Layout:
         )
 
     def _unheard(self, cue: GuideCue, after_ms: int, before_ms: int | None) -> Iterator[Cue]:
-        """Mandarin alone, at the guide's own times as far as the speech on either side allows."""
+        """The guide's line alone, at the guide's own times as far as the speech on either side allows."""
         start_ms, end_ms, text = cue.start_ms, cue.end_ms, tidy(cue.text, self._profile)
         if before_ms is not None:
             start_ms, end_ms = (
@@ -149,11 +162,12 @@ class Layout:
         text = self._text(words)
         characters = tuple(character for word in words for character in word.characters)
         comma = "," if self._profile.comma.strip() else ""
+        romans = (word.roman + comma * pause for word, pause in self._pauses(words))
         return Cue(
             start_ms=words[0].start_ms,
             end_ms=words[-1].end_ms,
             text=text,
-            roman=join_roman(word.roman + comma * pause for word, pause in self._pauses(words)),
+            roman=join_roman(romans) if any(word.roman for word in words) else "",
             translation=guide_text or self._translate(text),
             confidence=fmean(character.confidence for character in characters),
             characters=characters,
@@ -161,7 +175,8 @@ class Layout:
         )
 
     def _text(self, words: Sequence[Word]) -> str:
-        return "".join(word.text + self._profile.comma * pause for word, pause in self._pauses(words))
+        parted = (word.text + parting(word, after, self._profile) for word, after in pairwise(words))
+        return "".join(parted) + words[-1].text
 
     def _pauses(self, words: Sequence[Word]) -> Iterator[tuple[Word, bool]]:
         """Each word, and whether a comma follows it."""

@@ -10,6 +10,7 @@ import regex
 
 from jiboo.hokkien import parse_roman
 from jiboo.profile import Profile
+from jiboo.segmenting import is_chinese, word_starts
 
 _GRAPHEME = regex.compile(r"\X")
 # Where characters that each have a width may join in one: Indic scripts, Hangul's letters and emoji.
@@ -35,10 +36,10 @@ _MID_CLAUSE_COLUMNS = 16  # lines may differ by this much for the sake of a brea
 _LONGEST_FITTED = 400  # characters; no profile has room for more
 
 
-def columns(text: str) -> int:
-    """Display width, two for each full-width character."""
+def columns(text: str, narrow: bool = False) -> int:
+    """Display width, two for each full-width character. Among `narrow` letters, … and ’ take only one."""
     bases = (grapheme[0] for grapheme in _GRAPHEME.findall(text)) if _JOINING.search(text) else text
-    return sum(map(_columns_of, bases))
+    return sum(map(_columns_among_letters if narrow else _columns_of, bases))
 
 
 @lru_cache(maxsize=16384)
@@ -48,6 +49,10 @@ def _columns_of(base: str) -> int:
         return 0
     # Chinese fonts draw marks of ambiguous width, such as … and —, at full width.
     return 2 if width in ("W", "F") or (width == "A" and category[0] != "L") else 1
+
+
+def _columns_among_letters(base: str) -> int:
+    return min(_columns_of(base), 2 if unicodedata.east_asian_width(base) in ("W", "F") else 1)
 
 
 def has_words(text: str) -> bool:
@@ -60,7 +65,9 @@ def tidy(text: str, profile: Profile) -> str:
         text = _HALF_WIDTH.sub(lambda mark: mark[0].translate(_FULL_WIDTH), _DOTS.sub("…", text))
         text = _QUOTED.sub(r"「\1」", text)
     spaced = text.translate(dict.fromkeys(map(ord, profile.never_shown), " "))
-    return _NEEDLESS_SPACE.sub("", " ".join(spaced.split())).rstrip(profile.never_last + " ")
+    line = " ".join(spaced.split())
+    line = line if profile.is_narrow else _NEEDLESS_SPACE.sub("", line)
+    return line.rstrip(profile.never_last + " ")
 
 
 def is_tidy(line: str, profile: Profile) -> bool:
@@ -76,6 +83,9 @@ def is_tidy(line: str, profile: Profile) -> bool:
 
 def cuts(text: str) -> Iterator[tuple[int, bool]]:
     """Each offset at which a cut leaves words on both sides, and whether a clause ends there."""
+    if not is_chinese(text):
+        yield from word_starts(text)
+        return
     for before, after in pairwise(_UNIT.finditer(text)):
         between = text[before.end() : after.start()]
         leading = _LEADING.search(between)
@@ -93,10 +103,17 @@ def is_roman(line: str) -> bool:
     return 2 * sum(each.syllable is not None for each in written) > len(written) + len(_HAN.findall(line))
 
 
+def are_within(lines: Sequence[str], profile: Profile) -> bool:
+    """Whether they are neither too many nor too long."""
+    return len(lines) <= profile.max_lines and all(
+        columns(line, profile.is_narrow) <= profile.line_columns for line in lines
+    )
+
+
 def fitted(lines: Sequence[str], profile: Profile) -> tuple[str, ...]:
     """Lines of one language, broken afresh if they are too long or too many and other breaks would do."""
     lines = tuple(lines)
-    if len(lines) <= profile.max_lines and all(columns(line) <= profile.line_columns for line in lines):
+    if are_within(lines, profile):
         return lines
     turns: list[str] = []  # each speaker keeps to lines of their own
     for line in lines:
@@ -125,7 +142,7 @@ def _broken(text: str, profile: Profile) -> tuple[str, ...]:
             line = text[start:stop].strip()
             if stop < len(text) and has_han(line):
                 line = line.rstrip(profile.never_last + " ")
-            if (width := columns(line)) > profile.line_columns:
+            if (width := columns(line, profile.is_narrow)) > profile.line_columns:
                 break
             if line:
                 count, total, before = best[start]

@@ -29,6 +29,7 @@ TOLERANCE_MS = 300  # a character this far outside its guide cue costs 1
 UNGUIDED_COST = 1.0  # for each character
 COVERED_COST = 2.0  # and for each word, if a guide cue is on screen as it starts
 SHARED_GAIN = 2.0  # for each character that the guide cue has too
+SHORT_WORD = 3  # letters, which any line in the same alphabet may have by chance
 SKIP_COST = 2.0  # for a guide cue that gets no word
 CHANGE_COST = 3.5  # for a change of state with no pause; it falls to nothing at PAUSE_MS
 STAY_COST = 2.0  # at most, for one guide cue across a pause longer than that
@@ -119,7 +120,8 @@ class Pairing:
         for character in word.characters:
             middle = (character.start_ms + character.end_ms) / 2 - lead_ms
             cost += (max(0, cue.start_ms - middle, middle - cue.end_ms) / TOLERANCE_MS) ** 2
-            cost -= SHARED_GAIN * (character.text in cue.text)
+            is_telling = not word.gap or len(character.text) > SHORT_WORD
+            cost -= SHARED_GAIN * (is_telling and character.text in cue.text)
         return _Path(cost, (*path.undecided, state), lead_ms)
 
 

@@ -11,6 +11,8 @@ from jiboo.errors import JibooError
 
 FORMAT_VERSION = 1
 BUILT_IN = ("default", "children", "taiwan")
+# The kinds of script. A profile's file may have a table for each, with what differs there.
+SCRIPTS = HAN, ALPHABET, UNSPACED = "han", "alphabet", "unspaced"
 
 _FOLDER = Path(__file__).parent / "profiles"
 _POSITIVE = ("line_characters", "max_lines", "characters_per_second", "max_duration_ms", "utterance_pause_ms")
@@ -43,6 +45,7 @@ class Profile:
     full_width_marks: bool
     avoid_break_before: str
     avoid_break_after: str
+    script: str = HAN  # follows from the language, and is no setting
 
     def __post_init__(self) -> None:
         for field in fields(self):
@@ -62,11 +65,11 @@ class Profile:
             raise ValueError("min_duration_ms is more than max_duration_ms")
 
     @classmethod
-    def read(cls, name: Path | str = "default") -> Self:
-        """A built-in style by its name, or a file. Whatever that leaves out keeps its default."""
+    def read(cls, name: Path | str = "default", script: str = HAN) -> Self:
+        """A built-in style by its name, or a file. Whatever that leaves out keeps the script's default."""
         path = _FOLDER / f"{name}.toml" if name in BUILT_IN else Path(name)
         try:
-            return cls.from_settings(tomllib.loads(path.read_text("utf-8-sig")))
+            return cls.from_settings(tomllib.loads(path.read_text("utf-8-sig")), script)
         except OSError as error:
             raise ProfileError(f"{path}: {error.strerror}; built in are {', '.join(BUILT_IN)}") from error
         except UnicodeDecodeError as error:
@@ -75,18 +78,38 @@ class Profile:
             raise ProfileError(f"{path}: {error}") from error
 
     @classmethod
-    def from_settings(cls, own: Mapping[str, Any]) -> Self:
-        default = tomllib.loads((_FOLDER / "default.toml").read_text("utf-8"))
-        if unknown := sorted(own.keys() - default.keys()):
+    def from_settings(cls, own: Mapping[str, Any], script: str = HAN) -> Self:
+        default = _for_script(tomllib.loads((_FOLDER / "default.toml").read_text("utf-8")), script)
+        named = {name for each in SCRIPTS for name in _for_script(own, each)}
+        if unknown := sorted(named - default.keys() - {"script"}):
             raise ValueError(f"there is no setting called {unknown[0]}")
-        settings = {**default, **own}
+        settings = default | _for_script(own, script) | {"script": script}
         if settings.pop("version") != FORMAT_VERSION:
             raise ValueError(f"this release reads only profiles with version = {FORMAT_VERSION}")
         return cls(**settings)
 
+    def settings(self) -> dict[str, Any]:
+        """As a document stores it."""
+        return {name: value for name, value in vars(self).items() if name != "script"}
+
+    @property
+    def is_narrow(self) -> bool:
+        """Whether its limits count letters, and not full-width characters."""
+        return self.script != HAN
+
+    @property
+    def character_columns(self) -> int:
+        return 1 if self.is_narrow else 2
+
     @property
     def line_columns(self) -> int:
-        return 2 * self.line_characters
+        return self.character_columns * self.line_characters
 
     def reading_ms(self, columns: float) -> float:
-        return 1000 * columns / 2 / self.characters_per_second
+        return 1000 * columns / self.character_columns / self.characters_per_second
+
+
+def _for_script(settings: Mapping[str, Any], script: str) -> dict[str, Any]:
+    if not isinstance(table := settings.get(script, {}), dict):
+        raise ValueError(f"{script} must be a table, under [{script}]")
+    return {name: value for name, value in settings.items() if name not in SCRIPTS} | table

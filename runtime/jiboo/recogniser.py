@@ -27,7 +27,7 @@ class Span:
 
 @dataclass(frozen=True)
 class GuideCue:
-    """One cue of the Mandarin subtitles that came with a programme, as plain text."""
+    """One cue of the translated subtitles that came with a programme, as plain text."""
 
     start_ms: int
     end_ms: int
@@ -53,6 +53,7 @@ class Word:
     ends_line: bool = False  # of a script
     written: str = ""  # as a script has it, with the punctuation and spaces around it
     mandarin: GuideCue | None = None  # the line that a model wrote for the speech that this word is part of
+    gap: str = ""  # the space between it and the next word, in a language that writes one
 
     @property
     def text(self) -> str:

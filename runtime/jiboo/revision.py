@@ -6,21 +6,20 @@ from difflib import SequenceMatcher
 from itertools import accumulate, count, pairwise
 from typing import Any
 
-import regex
-
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry
 from jiboo.hokkien import parse_syllable
+from jiboo.languages import HOKKIEN, Language
 from jiboo.lines import cuts, has_han, tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import Character
 from jiboo.rules import Rules
 from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT, judged
+from jiboo.wording import SYLLABLE as SYLLABLE
 
 # What was changed of one cue: any of start_ms, end_ms, translation, and text and roman, clean or verbatim.
 Fields = Mapping[str, Any]
 
-SYLLABLE = regex.compile(r"(?V1)([^\p{L}\p{N}\p{M}]*)(\p{Han}\p{M}*|[[\p{L}\p{N}\p{M}]--\p{Han}]+)")
 _SPOKEN_WITHIN_MS = 1000  # a cue that was moved further from its speech has lost it
 
 
@@ -31,7 +30,8 @@ def revised(document: Document, changes: Sequence[tuple[Sequence[int], Sequence[
     for ids, stated in changes:
         old = [entries.pop(number) for number in ids]
         replaced += old
-        for at, cue in enumerate(revised_cues([entry.cue for entry in old], stated, document.profile)):
+        cues = revised_cues([entry.cue for entry in old], stated, document.profile, document.languages.spoken)
+        for at, cue in enumerate(cues):
             if cue.text or cue.translation or cue.roman:
                 entry = (
                     replace(old[at], cue=cue, edited=True)
@@ -50,7 +50,9 @@ def revised(document: Document, changes: Sequence[tuple[Sequence[int], Sequence[
     return replace(document, entries=tuple(ordered), edited=True, replaced=tuple(replaced))
 
 
-def revised_cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> Iterator[Cue]:
+def revised_cues(
+    old: Sequence[Cue], stated: Sequence[Fields], profile: Profile, language: Language = HOKKIEN
+) -> Iterator[Cue]:
     if len(old) == len(stated):
         new = [replace(cue, **fields) for cue, fields in zip(old, stated, strict=True)]
     else:
@@ -58,7 +60,7 @@ def revised_cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile)
     words_changed = _syllables([cue.text for cue in old]) != _syllables([cue.text for cue in new])
     same_mandarin = _syllables([cue.translation for cue in old]) == _syllables([c.translation for c in new])
     for at, (cue, fields, roman, characters) in enumerate(
-        zip(new, stated, _romans(old, new), _characters(old, new), strict=True)
+        zip(new, stated, _romans(old, new, language), _characters(old, new), strict=True)
     ):
         before = old[at] if len(old) == len(new) else None
         same_words = before is not None and _syllables([before.text]) == _syllables([cue.text])
@@ -73,11 +75,11 @@ def revised_cues(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile)
         if not same_words or "roman" in fields:
             cue = replace(cue, verbatim_text="", verbatim_roman="")
             flags.discard(STALE_ROMAN)
-            if cue.text and (not cue.roman or has_han(cue.roman)):
+            if language.romanised and cue.text and (not cue.roman or has_han(cue.roman)):
                 flags.add(STALE_ROMAN)
         if before and (said := fields.get("verbatim_text")):
             was = replace(before, text=before.verbatim_text, roman=before.verbatim_roman)
-            (reading,) = _romans([was], [replace(cue, text=said)])
+            (reading,) = _romans([was], [replace(cue, text=said)], language)
             cue = replace(cue, verbatim_text=said, verbatim_roman=fields.get("verbatim_roman", reading))
         if not is_near(cue.characters, cue):
             cue = replace(cue, characters=())
@@ -121,7 +123,7 @@ def _traced(old: Sequence[str], new: Sequence[Cue]) -> Iterator[list[tuple[str, 
     return ([(syllable, places.get(next(at))) for syllable in cue] for cue in cues)
 
 
-def _romans(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[str]:
+def _romans(old: Sequence[Cue], new: Sequence[Cue], language: Language) -> Iterator[str]:
     """The readings of the characters that were kept. A new character stands for itself, not for a guess."""
     written, readings = [], []
     for cue in old:
@@ -129,7 +131,7 @@ def _romans(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[str]:
         if spoken and len(spoken) == len(syllables):
             first = spoken[0][1]
             written += syllables
-            readings += [(" ", first.lower() if parse_syllable(first) else first), *spoken[1:]]
+            readings += [(" ", first.lower() if is_reading(first, language) else first), *spoken[1:]]
     for traced in _traced(written, new):
         line, last = "", None
         for syllable, place in traced:
@@ -138,6 +140,11 @@ def _romans(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[str]:
             last = place
         known = any(place is not None for _, place in traced)
         yield line[1:2].upper() + line[2:] if known else ""
+
+
+def is_reading(letters: str, language: Language) -> bool:
+    """Whether the first word of a romanised line owes any capital to its place alone."""
+    return bool(parse_syllable(letters)) if language.is_hokkien else letters[1:] == letters[1:].lower()
 
 
 def _characters(old: Sequence[Cue], new: Sequence[Cue]) -> Iterator[tuple[Character, ...]]:

@@ -29,13 +29,15 @@ class Text:
 
     __slots__ = ("columns", "languages", "lines", "roman", "widest")
 
-    def __init__(self, languages: Sequence[Sequence[str]], roman: Sequence[str] = ()) -> None:
+    def __init__(
+        self, languages: Sequence[Sequence[str]], roman: Sequence[str] = (), narrow: bool = False
+    ) -> None:
         self.languages = languages
         self.roman = roman  # a gloss, which takes no time to read and is not counted as a line
         self.lines: list[str] = []
         self.widest = self.columns = 0  # of a line, and of a language, since a viewer reads only one
         for lines in languages:
-            widths = list(map(columns, lines))
+            widths = [columns(line, narrow) for line in lines]
             self.lines += lines
             self.widest, self.columns = max(self.widest, *widths), max(self.columns, sum(widths))
 

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -58,15 +58,19 @@ _CHINESE = {
     "中字",
     "中文字幕",
 }
-_NEUTRAL = {"default", "sdh", "cc", "utf8", "taiwan", "字幕"}
+NEUTRAL_TAGS = {"default", "sdh", "cc", "utf8", "taiwan", "字幕"}
 MANDARIN_TAGS = _TRADITIONAL | _SIMPLIFIED | _CHINESE
-_TAGS = MANDARIN_TAGS | _NEUTRAL
+_TAGS = MANDARIN_TAGS | NEUTRAL_TAGS
 _SEPARATOR = re.compile(r"[-._ ()\[\]（）]+")
 
 
 def fold(name: str) -> str:
     """Windows ignores case, and macOS decomposes accents."""
     return unicodedata.normalize("NFC", name).casefold()
+
+
+def tags_of(ending: str) -> list[str]:
+    return list(filter(None, _SEPARATOR.split(fold(ending))))
 
 
 class Folder:
@@ -89,16 +93,23 @@ class Folder:
         return videos
 
     @cached_property
-    def _subtitles(self) -> dict[str, list[tuple[Path, set[str]]]]:
-        subtitles: dict[str, list[tuple[Path, set[str]]]] = {}
+    def _subtitle_files(self) -> list[Path]:
         below = (sorted(folder.glob("*")) for folder in self._files if is_subtitle_folder(folder))
-        for file in chain(self._files, *below):
-            if file.suffix.lower() in GUIDE_SUFFIXES and file.is_file():
-                for name, tags in _readings(fold(file.stem), self._tags):
-                    subtitles.setdefault(name, []).append((file, tags))
-                    if name in self._videos:
+        files = chain(self._files, *below)
+        return [file for file in files if file.suffix.lower() in GUIDE_SUFFIXES and file.is_file()]
+
+    @cached_property
+    def _endings(self) -> dict[str, list[tuple[Path, str]]]:
+        """By each name that a subtitle file's starts with, the file and the rest of its stem."""
+        endings: dict[str, list[tuple[Path, str]]] = {}
+        for file in self._subtitle_files:
+            stem = fold(file.stem)
+            for at in range(len(stem), 0, -1):
+                if at == len(stem) or _SEPARATOR.match(stem, at):
+                    endings.setdefault(stem[:at], []).append((file, stem[at:]))
+                    if stem[:at] in self._videos:
                         break  # ep1.tw.srt is for ep1.tw.mp4, if there is one, and not for ep1.mp4
-        return subtitles
+        return endings
 
     def has_twin(self, video: Path) -> bool:
         """Whether another video here differs only in its extension."""
@@ -110,24 +121,21 @@ class Folder:
 
     def tagged(self, video: Path) -> list[tuple[Path, set[str]]]:
         """Each sidecar with the tags in its name."""
+        tagged = ((file, set(tags_of(ending))) for file, ending in self.named_after(video))
+        return [(file, tags) for file, tags in tagged if tags <= self._tags]
+
+    def named_after(self, video: Path) -> list[tuple[Path, str]]:
+        """Every subtitle file whose name starts with the video's, with the rest of its stem."""
         return [
-            sidecar
+            (file, ending)
             for name in dict.fromkeys([fold(video.name), fold(video.stem)])
-            for sidecar in sorted(
-                self._subtitles.get(name, ()),
-                key=lambda found: (_rank(found[1]), GUIDE_SUFFIXES.index(found[0].suffix.lower())),
-            )
+            for file, ending in sorted(self._endings.get(name, ()), key=_likeliest_first)
+            if not ending or tags_of(ending)
         ]
 
 
-def _readings(stem: str, known: set[str]) -> Iterator[tuple[str, set[str]]]:
-    """Each way to read a stem as a video's name and then tags, longest name first."""
-    yield stem, set()
-    for at in range(len(stem) - 1, 0, -1):
-        if _SEPARATOR.match(stem, at) and (tags := set(_SEPARATOR.split(stem[at:])) - {""}):
-            if not tags <= known:
-                return
-            yield stem[:at], tags
+def _likeliest_first(found: tuple[Path, str]) -> tuple[int, int]:
+    return _rank(set(tags_of(found[1]))), GUIDE_SUFFIXES.index(found[0].suffix.lower())
 
 
 def _rank(tags: set[str]) -> int:

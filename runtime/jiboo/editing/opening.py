@@ -3,7 +3,7 @@
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -116,7 +116,7 @@ def _of_subtitles(path: Path, video: Path | None) -> Opened:
     document = Document(
         (),
         _source(media, path.parent) if media else None,
-        settings={"profile": asdict(profile)},
+        settings={"profile": profile.settings()},
         added={IMPORTED: {"name": path.name, "sha256": sha256(content), "format": file.format}},
     )
     entries = rejudged((), tuple(_entries(file, media)), Rules(profile, document.frame_rate))
