@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -75,11 +75,12 @@ class Table:
         return column_names(self.header)
 
     @classmethod
-    def open(cls, path: Path) -> Self:
+    def open(cls, path: Path, known: Collection[str] = _KNOWN) -> Self:
+        """The header is the line with the most of the `known` columns."""
         if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".numbers", ".parquet"):
             raise TrainingError(f"{path}: is not a text table; save it as CSV in UTF-8")
         text = textfile.read(path, TrainingError, LARGEST_BYTES).text
-        first, delimiter = _header(text)
+        first, delimiter = _header(text, set(known))
         records = (record for record in _records(text, delimiter) if record[0] >= first and any(record[1]))
         _, header = next(records, (0, []))
         columns = column_names(header)
@@ -105,11 +106,11 @@ class Table:
             raise TrainingError(f"{self.path}: no '{missing[0]}' column in its header, which has {has}")
 
 
-def _header(text: str) -> tuple[int, str]:
+def _header(text: str, names: set[str]) -> tuple[int, str]:
     """The line and the delimiter that give the most columns that we know, below any title."""
 
     def known(choice: tuple[int, str]) -> int:
-        return len(_KNOWN.intersection(column_names(tidied(lines[choice[0] - 1]).split(choice[1]))))
+        return len(names.intersection(column_names(tidied(lines[choice[0] - 1]).split(choice[1]))))
 
     lines = text[:100_000].split("\n")[:_MOST_TITLE_LINES]
     choices = [(number, delimiter) for number in range(1, len(lines) + 1) for delimiter in _DELIMITERS]
