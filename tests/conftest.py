@@ -32,6 +32,7 @@ def _away_from_home(tmp_path_factory):
     """No test reads or writes the packs and caches of whoever runs it, or uses their GPU."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("JIBOO_HOME", str(tmp_path_factory.mktemp("home")))
+        patch.setenv("JIBOO_CACHE_MB", "0")  # or one test would recall what another had heard
         patch.setenv("CUDA_VISIBLE_DEVICES", "-1")
         yield
 
@@ -196,7 +197,7 @@ def fake_pipeline(monkeypatch):
             self.pack, self.profile, self.glossary, self.device = pack, profile, glossary, device
             FakePipeline.made.append(self)
 
-        def cues(self, audio, guide, frame_rate, script, note, spans):
+        def cues(self, audio, guide, frame_rate, script, note, spans, recall=None, cache=None):
             FakePipeline.runs += 1
             if sum(float(np.abs(block).sum()) for block in audio):
                 translation = guide[0].text if guide else "他們想睡"

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from jiboo.jobs import Subtitler, subtitle
     from jiboo.previewing import Preview, preview
     from jiboo.progress import Progress
+    from jiboo.result import Result
     from jiboo.settings import Options
-    from jiboo.task import Result
 else:
 
     def __getattr__(name: str) -> object:

@@ -2,20 +2,75 @@
 
 import errno
 import os
+import shutil
 import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from jiboo.errors import OutputError
+
+_PREFIX = ".jiboo-"
+
+_staging: ContextVar[tuple[Path, Callable[[], None]] | None] = ContextVar("staging", default=None)
+_rehearsal: ContextVar[list[Path] | None] = ContextVar("rehearsal", default=None)
+
+
+class _RehearsedError(Exception):
+    """Ends a rehearsal at a file that another program would write."""
+
+
+@contextmanager
+def staging_in(folder: Path, confirm: Callable[[], None]) -> Iterator[None]:
+    """Files for this folder's parent are made in it, and none is put in place if `confirm` raises."""
+    token = _staging.set((folder, confirm))
+    try:
+        yield
+    finally:
+        _staging.reset(token)
+
+
+def staging_folder() -> Path | None:
+    return staging[0] if (staging := _staging.get()) else None
+
+
+def discard_staged(paths: Iterable[Path]) -> None:
+    """Those among these that a killed run was still making."""
+    for path in paths:
+        if path.name.startswith(_PREFIX) and path.is_dir():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name.startswith(_PREFIX):
+            _discard(path)
+
+
+@contextmanager
+def rehearsing() -> Iterator[list[Path]]:
+    """Nothing is changed. The list gets the files that would have been."""
+    changed: list[Path] = []
+    token = _rehearsal.set(changed)
+    try:
+        with suppress(_RehearsedError):
+            yield changed
+    finally:
+        _rehearsal.reset(token)
+
+
+def _rehearsed(*paths: Path) -> bool:
+    if (changed := _rehearsal.get()) is not None:
+        changed += paths
+    return changed is not None
 
 
 def check_writable(folder: Path, paths: Iterable[Path]) -> None:
     """Find out now what `write_all` would find out after an hour of recognition."""
     trial = _temporary(folder)
     try:
-        with _writing(folder):
-            _write(trial, b"\n")
+        with writing(folder):
+            if _rehearsed():
+                _check_permitted(folder)
+            else:
+                _write(trial, b"\n", lasting=False)
     finally:
         _discard(trial)
     for path in paths:
@@ -24,15 +79,18 @@ def check_writable(folder: Path, paths: Iterable[Path]) -> None:
 
 def write_all(files: Mapping[Path, bytes], check: Callable[[], None] = lambda: None) -> None:
     """Put the files in place in order, once all are safely on the disk and `check` has not raised."""
+    if _rehearsed(*files):
+        return
     staged = {path: _temporary(path.parent) for path in files}
     try:
         for path, content in files.items():
-            with _writing(path):
+            with writing(path):
                 _write(staged[path], content)
             _check_replaceable(path)
         check()
+        _confirm()
         for path, temporary in staged.items():
-            with _writing(path):
+            with writing(path):
                 temporary.replace(path)
     finally:
         for temporary in staged.values():
@@ -42,10 +100,13 @@ def write_all(files: Mapping[Path, bytes], check: Callable[[], None] = lambda: N
 @contextmanager
 def staged(path: Path) -> Iterator[Path]:
     """A temporary file for another program to write, which becomes `path` if the block ends well."""
+    if _rehearsed(path):
+        raise _RehearsedError
     temporary = _temporary(path.parent)
     try:
-        with _writing(path):
+        with writing(path):
             yield temporary
+            _confirm()
             with temporary.open("r+b") as file:
                 os.fsync(file.fileno())
             temporary.replace(path)
@@ -54,12 +115,27 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def remove(path: Path) -> None:
-    with _writing(path):
+    if _rehearsed(path):
+        return
+    _confirm()
+    with writing(path):
         path.unlink(missing_ok=True)
 
 
+def _confirm() -> None:
+    if staging := _staging.get():
+        staging[1]()
+
+
+def _check_permitted(folder: Path) -> None:
+    nearest = next(above for above in (folder, *folder.absolute().parents) if above.exists())
+    if not (nearest.is_dir() and os.access(nearest, os.W_OK)):
+        number = errno.EACCES if nearest.is_dir() else errno.ENOTDIR
+        raise OSError(number, os.strerror(number))
+
+
 def _check_replaceable(path: Path) -> None:
-    with _writing(path), suppress(FileNotFoundError):
+    with writing(path), suppress(FileNotFoundError):
         if not path.stat().st_mode & stat.S_IWUSR:
             raise OutputError(f"{path}: cannot be replaced, as it is read-only")
         path.open("r+b").close()
@@ -68,7 +144,7 @@ def _check_replaceable(path: Path) -> None:
 
 
 @contextmanager
-def _writing(path: Path) -> Iterator[None]:
+def writing(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -78,7 +154,9 @@ def _writing(path: Path) -> Iterator[None]:
 
 
 def _temporary(folder: Path) -> Path:
-    return folder / f".jiboo-{os.urandom(6).hex()}.tmp"
+    if (inside := staging_folder()) and inside.parent == folder:
+        folder = inside
+    return folder / f"{_PREFIX}{os.urandom(6).hex()}.tmp"
 
 
 def _discard(temporary: Path) -> None:
@@ -86,9 +164,10 @@ def _discard(temporary: Path) -> None:
         temporary.unlink()
 
 
-def _write(path: Path, content: bytes) -> None:
+def _write(path: Path, content: bytes, lasting: bool = True) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     with path.open("xb") as file:
         file.write(content)
         file.flush()
-        os.fsync(file.fileno())
+        if lasting:
+            os.fsync(file.fileno())

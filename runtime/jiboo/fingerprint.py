@@ -22,6 +22,9 @@ class Fingerprint:
         status = self.path.stat()
         return status.st_size, status.st_mtime_ns
 
+    def is_unchanged(self) -> bool:
+        return self._stamp() == (self.size, self.modified_ns)
+
     def advance(self, share: float) -> None:
         """Hash about this share of the file."""
         if self._hashed >= share * self.size:
@@ -34,7 +37,7 @@ class Fingerprint:
 
     def sha256(self) -> str:
         self.advance(1)
-        if self._stamp() != (self.size, self.modified_ns):
+        if not self.is_unchanged():
             raise MediaError(f"{self.path}: changed while it was being read; is it still being copied?")
         return self._digest.hexdigest()
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from jiboo.document import Origin
 from jiboo.errors import GuideError, MediaError
+from jiboo.journal import Journal
 from jiboo.media import Media
 from jiboo.progress import Reporter
 from jiboo.recogniser import GuideCue
@@ -74,10 +75,12 @@ class GuideSearch:
         """Each guide that the search could end with."""
         return [*(found.origin for found in self.usable), Origin("", _IN_SOURCE), None]
 
-    def finish(self, media: Media, fit: Fit, report: Reporter) -> tuple[Found | None, list[GuideError]]:
+    def finish(
+        self, media: Media, fit: Fit, report: Reporter, journal: Journal | None = None
+    ) -> tuple[Found | None, list[GuideError]]:
         """The first guide that fits the speech, and why each one before it was passed over."""
         passed_over: list[GuideError] = []
-        for found in self._candidates(media, report):
+        for found in self._candidates(media, report, journal):
             try:
                 if isinstance(found, GuideError):
                     raise found
@@ -88,7 +91,9 @@ class GuideSearch:
                 passed_over.append(error)
         return None, passed_over
 
-    def _candidates(self, media: Media, report: Reporter) -> Iterator[Found | GuideError]:
+    def _candidates(
+        self, media: Media, report: Reporter, journal: Journal | None
+    ) -> Iterator[Found | GuideError]:
         yield from self.files
         if self.mode == "auto" and media.has_subtitles:
             yield from _in_tracks(media)
@@ -96,10 +101,10 @@ class GuideSearch:
             nothing = (
                 "no subtitles were found in its picture" if media.has_picture else "has no picture to read"
             )
-            yield _in_picture(media, report, thorough=True) or GuideError(f"{media.path}: {nothing}")
+            yield _in_picture(media, report, journal, thorough=True) or GuideError(f"{media.path}: {nothing}")
         elif self.mode == "auto" and media.has_picture and not may_have_our_picture(media.path):
             try:
-                yield from filter(None, [_in_picture(media, report, thorough=False)])
+                yield from filter(None, [_in_picture(media, report, journal, thorough=False)])
             except MediaError as error:  # the sound may be whole, and if it is not, decoding it will say so
                 yield GuideError(f"its picture: {error}")
 
@@ -114,11 +119,16 @@ def _in_tracks(media: Media) -> Iterator[Found | GuideError]:
     yield from passed_over
 
 
-def _in_picture(media: Media, report: Reporter, thorough: bool) -> Found | GuideError | None:
+def _in_picture(
+    media: Media, report: Reporter, journal: Journal | None, thorough: bool
+) -> Found | GuideError | None:
     from jiboo.picture.burned_in import read_subtitles
 
     read = read_subtitles(
-        media.path, thorough=thorough, on_progress=lambda ms: report("reading the picture", ms)
+        media.path,
+        thorough=thorough,
+        on_progress=lambda ms: report("reading the picture", ms),
+        journal=journal,
     )
     if read is None:
         return None

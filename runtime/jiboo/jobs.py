@@ -1,22 +1,32 @@
 """Subtitling any number of files, each with the settings of its own series."""
 
 import os
-from collections.abc import Generator, Iterable
+import time
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
-from typing import Unpack
+from typing import TYPE_CHECKING, Unpack
 
+from jiboo.claims import BusyError
+from jiboo.crew import Crew, LocalCrew
 from jiboo.cue import Cue
+from jiboo.dispatch import Dispatcher, retry_delay_s
 from jiboo.errors import JibooError, PackError, UsageError
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import GuideSearch
 from jiboo.inputs import Job, plan
 from jiboo.media import Media
-from jiboo.progress import Cancelled, OnProgress, Reporter
+from jiboo.progress import OnNotice, OnProgress, Reporter, waiting
+from jiboo.result import Result
 from jiboo.settings import GUIDE_MODES, Options, Settings, SettingsError, StrPath, project_settings
 from jiboo.sidecars import Folder
-from jiboo.task import Result, Task
+from jiboo.task import Task, failure
 from jiboo.toolkit import Toolkit, Toolkits
+from jiboo.workers import checked_jobs
+
+if TYPE_CHECKING:
+    from jiboo.cluster import Cluster
 
 
 class Subtitler:
@@ -44,23 +54,44 @@ class Subtitler:
         return jobs if given.out else list(map(self._placed, jobs))
 
     def run(self, job: Job, on_progress: OnProgress | None = None) -> Result:
-        """A bad file is a failed result. A bad pack raises, as does `on_progress` to cancel the job."""
-        task = None
-        try:
-            if job.error:
-                raise job.error
-            task = Task(job, self._toolkit(job.source), on_progress)
-            task.run(self._folder(job.source))
-            return task.result
-        except Cancelled as cancelled:
-            raise cancelled.args[0] from None
-        except PackError:
-            raise
-        except JibooError as error:
-            failure = error
-        except OSError as error:
-            failure = JibooError(f"{error.filename or job.source}: {error.strerror or error}")
-        return replace(task.result if task else Result(job.source, "failed"), status="failed", error=failure)
+        """A bad file is a failed result. A bad pack raises, as does `on_progress` to cancel the job.
+
+        If another run is working on the file, this one waits to see what is left to do.
+        """
+        while True:
+            try:
+                return self.attempt(job, on_progress)
+            except BusyError:
+                if on_progress:
+                    on_progress(waiting(job.source))
+                time.sleep(retry_delay_s())
+
+    def attempt(self, job: Job, on_progress: OnProgress | None = None) -> Result:
+        """As `run`, but raises `BusyError` and does not wait."""
+        task = self._task(job)
+        return task.run(on_progress) if isinstance(task, Task) else task
+
+    def foresee(self, job: Job) -> Result:
+        """What `run` would do, and why. It loads no model and writes nothing."""
+        task = self._task(job)
+        return task.foresee() if isinstance(task, Task) else task
+
+    def run_all(
+        self,
+        planned: Sequence[Job],
+        on_progress: OnProgress | None = None,
+        *,
+        jobs: int | None = None,
+        cluster: "Cluster | None" = None,
+        on_notice: OnNotice | None = None,
+    ) -> Generator[Result, None, None]:
+        """The results in the order of `planned`. Closing the generator cancels the rest."""
+        _check(jobs, cluster)
+        if len(planned) == 1 and not cluster:  # with no thread between, Ctrl-C is heard at once
+            yield self.run(planned[0], on_progress)
+            return
+        with closing(self._crew(jobs, cluster, on_notice)) as crew:
+            yield from Dispatcher(crew, on_progress).in_order(planned)
 
     def cues(self, source: StrPath) -> Generator[Cue, None, None]:
         """A file's cues as they are made, before any is moved to a shot change. Nothing is written."""
@@ -72,6 +103,17 @@ class Subtitler:
         search = GuideSearch.start(toolkit.settings.guide, media.path, self._folder(media.path), ())
         report = Reporter(media.path, media.duration_ms)
         yield from Transcription(media, toolkit, search, Fingerprint(media.path), report).cues()
+
+    def _crew(self, jobs: int | None, cluster: "Cluster | None", on_notice: OnNotice | None) -> Crew:
+        return LocalCrew(self._task, jobs)
+
+    def _task(self, job: Job) -> Task | Result:
+        try:
+            if job.error:
+                raise job.error
+            return Task(job, self._toolkit(job.source), self._folder(job.source))
+        except (JibooError, OSError) as error:
+            return Result(job.source, "failed", error=failure(job.source, error))
 
     def _refresh(self) -> None:
         self._folders.clear()
@@ -101,9 +143,25 @@ class Subtitler:
             raise SettingsError(str(error)) from error
 
 
+def _check(jobs: int | None, cluster: "Cluster | None") -> None:
+    if jobs is not None and cluster:
+        raise UsageError("on a cluster, each worker has its own number of jobs; give --jobs to the workers")
+    if jobs is not None:
+        checked_jobs(jobs)
+
+
 def subtitle(
-    inputs: StrPath | Iterable[StrPath], *, on_progress: OnProgress | None = None, **options: Unpack[Options]
+    inputs: StrPath | Iterable[StrPath],
+    *,
+    on_progress: OnProgress | None = None,
+    jobs: int | None = None,
+    dry_run: bool = False,
+    cluster: "Cluster | None" = None,
+    **options: Unpack[Options],
 ) -> list[Result]:
     """What `jiboo subtitle` does. There is a result for each file, and a bad file's holds its error."""
     subtitler = Subtitler(**options)
-    return [subtitler.run(job, on_progress) for job in subtitler.plan(inputs)]
+    planned = subtitler.plan(inputs)
+    if dry_run:
+        return list(map(subtitler.foresee, planned))
+    return list(subtitler.run_all(planned, on_progress, jobs=jobs, cluster=cluster))

@@ -283,9 +283,12 @@ class Outputs:
                 break
         return candidate, passed
 
-    def check(self) -> None:
-        vacant, _ = self._vacant(None)
-        check_writable(self._folder, [*map(vacant.path, vacant.targets(self._asked)), vacant.json])
+    def check(self) -> tuple[list[Path], list[Path]]:
+        """What `write` is likely to return."""
+        vacant, passed = self._vacant(None)
+        paths = [*map(vacant.path, vacant.targets(self._asked)), vacant.json]
+        check_writable(self._folder, paths)
+        return paths, passed
 
     def write(self, document: Document) -> tuple[list[Path], list[Path]]:
         """Returns the files written and those left alone. It looks afresh: people edit while we listen."""

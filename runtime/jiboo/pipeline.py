@@ -4,7 +4,7 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import partial
 from typing import TYPE_CHECKING
 
 from jiboo import numerals
@@ -14,6 +14,7 @@ from jiboo.disfluency import Cleaning
 from jiboo.glossary import Glossary
 from jiboo.layout import Layout
 from jiboo.lines import tidy
+from jiboo.once import loaded_once
 from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
@@ -26,6 +27,7 @@ from jiboo.timing import Timing
 from jiboo.workers import in_order
 
 if TYPE_CHECKING:
+    from jiboo.cache.recall import Ears, Recall
     from jiboo.ctc.speller import Speller
     from jiboo.translator import Translator
 
@@ -53,21 +55,34 @@ class Pipeline:
         script: Script | None = None,
         note: Callable[[str], None] = lambda _: None,
         spans: Callable[[Iterable[Floats]], Iterable[Span]] | None = None,
+        recall: Callable[[Span, Callable[[], tuple[Word, ...]]], tuple[Word, ...]] = lambda _, hear: hear(),
+        cache: "Recall | None" = None,
     ) -> Generator[Cue, None, None]:
         """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0.
 
         `note` is given each line that the user should see, such as which lines of the script were not
         spoken. A script for another recording raises `ScriptError` once all the audio has been heard.
         `spans` takes the detector's place, for audio in which speech has been found already.
+        `recall` is given each span and the way to recognise it, and may know its words from an earlier run.
+        `cache` knows speech that has been heard before, in this recording or another.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
         found = (spans or self.detector.spans)(measured)
-        jobs = ((self.recogniser, span, pairing.during(span)) for span in found)
-        with closing(in_order(_recognise, jobs)) as heard:
+        guided = ((span, pairing.during(span)) for span in found)
+        jobs = ((span, partial(_recognise, self.recogniser, span, over)) for span, over in guided)
+        with closing(cache.words(guided, recall) if cache else in_order(recall, jobs)) as heard:
             words = (word for span_words in heard for word in span_words)
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
+
+    def ears(self) -> "Ears":
+        """How a span is recognised, for the speech cache, which takes the steps one at a time."""
+        from jiboo.cache.recall import Ears
+
+        hearing = self.pack.component("recogniser").checksums, self.device.ctranslate2
+        decoding = self.pack.sha256, self.glossary and self.glossary.sha256
+        return Ears(self.recogniser, lambda samples: samples, hearing, decoding)
 
     def note_unreadable(self, note: Callable[[str], None]) -> None:
         if self.glossary and (terms := self.recogniser.unreadable_terms):
@@ -98,21 +113,21 @@ class Pipeline:
     def _translate(self, text: str) -> str:
         return self.translator.translate(text, self.glossary)
 
-    @cached_property
+    @loaded_once
     def detector(self) -> SpeechDetector:
         return SpeechDetector(self.pack.path("speech_detector"))
 
-    @cached_property
+    @loaded_once
     def recogniser(self) -> Recogniser:
         return open_recogniser(self.pack, self.glossary, self.device)
 
-    @cached_property
+    @loaded_once
     def speller(self) -> "Speller":
         from jiboo.ctc.speller import Speller
 
         return Speller(self.pack, self.glossary)
 
-    @cached_property
+    @loaded_once
     def translator(self) -> "Translator":
         from jiboo.translator import Translator
 

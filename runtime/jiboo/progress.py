@@ -10,7 +10,13 @@ from jiboo.recogniser import SAMPLES_PER_MS, Floats
 
 # In the order in which they come. Only "recognising" always does.
 Stage = Literal[
-    "reading the picture", "fitting the guide", "recognising", "finding shot changes", "muxing", "burning"
+    "waiting for another run",
+    "reading the picture",
+    "fitting the guide",
+    "recognising",
+    "finding shot changes",
+    "muxing",
+    "burning",
 ]
 
 
@@ -24,6 +30,11 @@ class Progress:
 
 
 OnProgress = Callable[[Progress], None]
+OnNotice = Callable[[str], None]  # given a line for the user that is no file's result
+
+
+def waiting(source: Path) -> Progress:
+    return Progress(source, "waiting for another run", 0, None)
 
 
 class Cancelled(BaseException):

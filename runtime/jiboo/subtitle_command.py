@@ -12,7 +12,7 @@ from jiboo import devices, recognisers, rendering
 from jiboo.terminal import complain, say
 
 if TYPE_CHECKING:
-    from jiboo.task import Result
+    from jiboo.result import Result
 
 HELP = "write Hokkien and Mandarin subtitles for video and audio files"
 
@@ -39,6 +39,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--script", metavar="FILE", help="an untimed Hokkien transcript, whose wording is kept"
     )
     add_pipeline_arguments(parser, heard)
+    heard.add_argument(
+        "--cache",
+        action=argparse.BooleanOptionalAction,
+        help="recognise speech that recurs only once (default: on; see jiboo cache)",
+    )
     videos = parser.add_argument_group("videos")
     either = argparse.BooleanOptionalAction
     videos.add_argument("--mux", action=either, help="also write a copy with the subtitles as tracks")

@@ -1,84 +1,131 @@
-"""One source's way to its files: whether to skip, render or recognise it, and what became of it."""
+"""One source's way to its files: whether to skip, render or recognise it."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal
 
-from jiboo import feeds, videos
+from jiboo import atomic, feeds, journal, videos
 from jiboo.captions import View
-from jiboo.document import Document, Origin
-from jiboo.errors import GuideError, JibooError
-from jiboo.fingerprint import Fingerprint
-from jiboo.guide_search import GuideSearch
+from jiboo.claims import BusyError, Claim
+from jiboo.document import Document
+from jiboo.errors import JibooError, OutputError, PackError, RecognitionError
 from jiboo.inputs import Job
-from jiboo.media import Media
-from jiboo.outputs import JSON_SUFFIX, Outputs, OutputSet, targets
-from jiboo.progress import OnProgress, Reporter
+from jiboo.outputs import JSON_SUFFIX, OutputSet, targets
+from jiboo.progress import Cancelled, OnProgress, Reporter
+from jiboo.result import Result
+from jiboo.settings import Settings
 from jiboo.sidecars import Folder
+from jiboo.standing import Standing
 from jiboo.toolkit import Toolkit
 
-# "rendered": the source was unchanged, and a missing or stale file was written from the JSON.
-Status = Literal["subtitled", "rendered", "skipped", "failed"]
+_OWN_VIDEO = "Jiboo wrote this video"
+# These are no fault of the source or its guide, so what has been recognised is still of use.
+_PASSING = (BusyError, OutputError, PackError, RecognitionError)
 
 
-@dataclass(frozen=True)
-class Result:
-    source: Path
-    status: Status
-    json: Path | None = None
-    written: tuple[Path, ...] = ()
-    kept: tuple[Path, ...] = ()  # edited, or not ours, and so left as they were
-    cues: int = 0
-    needs_review: int = 0
-    error: JibooError | None = None
-    notes: tuple[str, ...] = ()
-    project: tuple[Path, ...] = ()  # the jiboo.toml files that applied, nearest last
-    # The rest are set only if the file was recognised in this run.
-    device: str = ""  # as --device would name it
-    device_note: str = ""  # which was used and why, in words, if there is a GPU
-    track: str = ""  # as --track would name it
-    audio: str = ""  # which was heard and why, in words, if there was a choice
-    guide: Path | None = None  # the source itself, if the guide was in a track or the picture
-    guide_part: str = ""  # which of those
-    retimed: str = ""  # what was done to the guide's times
-    passed_over: tuple[GuideError, ...] = ()  # likelier subtitles that were no guide
+def failure(source: Path, error: JibooError | OSError) -> JibooError:
+    if isinstance(error, JibooError):
+        return error
+    return JibooError(f"{error.filename or source}: {error.strerror or error}")
 
 
 class Task:
-    """`result` is true at every moment, since a video may fail once the subtitles are safe."""
+    """`_result` is true at every moment, since a video may fail once the subtitles are safe."""
 
-    def __init__(self, job: Job, toolkit: Toolkit, on_progress: OnProgress | None) -> None:
-        self.result = Result(job.source, "skipped", project=toolkit.settings.project)
-        self._job, self._toolkit, self._on_progress = job, toolkit, on_progress
-        self._settings = toolkit.settings
+    def __init__(self, job: Job, toolkit: Toolkit, folder: Folder) -> None:
+        self.models = toolkit.models
+        self._job, self._toolkit, self._folder, self._settings = job, toolkit, folder, toolkit.settings
+        self._result = self._blank = Result(job.source, "skipped", project=toolkit.settings.project)
+        self._claim = Claim(job.source, job.folder)
+        self._journal = journal.place(self._claim.folder, job.source)
+        self._on_progress: OnProgress | None = None
 
-    def run(self, folder: Folder) -> None:
-        job, settings = self._job, self._settings
-        fingerprint = Fingerprint(job.source)
-        outputs = Outputs(job.folder, fingerprint, folder.has_twin(job.source), settings.rendering)
-        search = GuideSearch.start(settings.guide, job.source, folder, outputs.written_hashes())
-        record = self._toolkit.record() | search.record()
-        # A run over many files cannot name each one's script or guide, so their lack is no change.
-        scripts = [] if job.named or settings.script else outputs.scripts
-        guides: list[tuple[Origin | None, dict[str, Any]]] = [(each, {}) for each in search.outcomes()]
-        if not job.named and search.mode == "auto" and not search.usable:
-            guides += [(named, search.record_of(named)) for named in outputs.named_guides]
-        earlier = (
-            outputs.current(self._toolkit.origin, guide, record | guide_record | {"script": script})
-            for script in (*scripts, record["script"])
-            for guide, guide_record in guides
-        )
-        current = next(filter(None, earlier), None)
-        if not (current or job.named) and videos.is_ours(job.source):
-            self._note("Jiboo wrote this video")
-            return
-        if (settings.mux or settings.burn) and not (job.named or Media.open(job.source).has_picture):
-            self._settings = replace(settings, mux=False, burn=False)
+    def run(
+        self,
+        on_progress: OnProgress | None = None,
+        turn: Callable[[], AbstractContextManager[None]] = nullcontext,
+    ) -> Result:
+        """Raises `BusyError` if another run has the file. A long file waits for its `turn`."""
+        self._on_progress = on_progress
+        with self._failing():
+            marked = self._claim.is_marked()
+            if marked:
+                self._clear_up()
+            standing = Standing(self._job, self._toolkit, self._folder)
+            # With nothing to write there is no claim, so that a second run leaves no trace.
+            if not self._is_done(standing):
+                is_long = not standing.current and standing.is_long
+                with turn() if is_long else nullcontext(), self._claim.held():
+                    standing.look_again(waited=is_long)
+                    self._perform(standing)
+            elif marked:
+                self._clear_up(self._journal)
+        return self._result
+
+    def foresee(self) -> Result:
+        """What `run` would return, as far as that can be told without listening. Nothing is written."""
+        with self._failing(), atomic.rehearsing():
+            standing = Standing(self._job, self._toolkit, self._folder)
+            if self._is_own_video(standing):
+                return self._result
+            self._choose_videos(standing)
+            if standing.current:
+                self._foresee_videos(self._render(*standing.current))
+            else:
+                self._foresee_subtitles(standing)
+        return self._result
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            yield
+        except Cancelled as cancelled:
+            raise cancelled.args[0] from None
+        except (PackError, BusyError):
+            raise
+        except (JibooError, OSError) as error:
+            self._result = replace(self._result, status="failed", error=failure(self._job.source, error))
+
+    def _clear_up(self, *journals: Path) -> None:
+        with suppress(OutputError), self._claim.held():  # a folder that is only read can do without
+            for path in journals:
+                journal.discard(path)
+
+    def _is_done(self, standing: Standing) -> bool:
+        if self._is_own_video(standing):
+            return True
+        if not standing.current or self._settings.mux or self._settings.burn:
+            return False
+        with atomic.rehearsing() as changed:
+            self._render(*standing.current)
+        if changed:
+            self._result = self._blank
+        return not changed
+
+    def _is_own_video(self, standing: Standing) -> bool:
+        if not (standing.current or self._job.named) and videos.is_ours(self._job.source):
+            self._result = replace(self._result, reason=_OWN_VIDEO, notes=(_OWN_VIDEO,))
+            return True
+        return False
+
+    def _choose_videos(self, standing: Standing) -> None:
+        if (self._settings.mux or self._settings.burn) and not (
+            self._job.named or standing.media.has_picture
+        ):
+            self._settings = replace(self._settings, mux=False, burn=False)
             self._note("it has no picture, so it gets no video")
-        document = self._render(*current) if current else self._subtitle(search, outputs, fingerprint, record)
-        doubtful = sum(entry.needs_review for entry in document.entries)
-        self.result = replace(self.result, cues=len(document.entries), needs_review=doubtful)
-        self._write_videos(document)
+
+    def _perform(self, standing: Standing) -> None:
+        self._choose_videos(standing)
+        try:
+            document = self._render(*standing.current) if standing.current else self._subtitle(standing)
+        except JibooError as error:
+            if not isinstance(error, _PASSING):
+                journal.discard(self._journal)
+            raise
+        journal.discard(self._journal)
+        self._write_videos(document, self._settings)
 
     def _render(self, found: OutputSet, document: Document) -> Document:
         settings, rendering = self._settings, self._settings.rendering
@@ -100,32 +147,42 @@ class Task:
             self._note(*(f"took in the edits to {path}" for path in made.edits))
         else:
             written, kept = found.update(rendering)
-        self.result = replace(self.result, json=found.json, kept=tuple(kept))
+        self._result = replace(self._result, json=found.json, kept=tuple(kept), reason="nothing has changed")
+        self._count(document)
         self._wrote(*written)
         return document
 
-    def _subtitle(
-        self, search: GuideSearch, outputs: Outputs, fingerprint: Fingerprint, record: dict[str, Any]
-    ) -> Document:
-        source = self._job.source
-        media = Media.open(source)
-        outputs.check()
+    def _check_outputs(self, standing: Standing) -> tuple[list[Path], list[Path]]:
+        source = standing.media.path
+        self._result = replace(self._result, reason=standing.change())
+        files = standing.outputs.check()
         videos.check(source, self._job.folder / source.stem, self._settings)
-        device = self._toolkit.models.device
+        return files
+
+    def _subtitle(self, standing: Standing) -> Document:
+        self._check_outputs(standing)
+        media, outputs, device = standing.media, standing.outputs, self.models.device
         from jiboo.transcription import Transcription  # with the models' libraries, which a skip does without
 
-        report = Reporter(source, media.duration_ms, self._on_progress)
-        work = Transcription(media, self._toolkit, search, fingerprint, report)
-        document = work.document(outputs.source_path, record)
+        report = Reporter(media.path, media.duration_ms, self._on_progress)
+        with (
+            journal.opened(self._journal, standing.basis, self._claim.check)
+            if standing.is_long
+            else nullcontext()
+        ) as so_far:
+            work = Transcription(media, self._toolkit, standing.search, standing.fingerprint, report, so_far)
+            document = work.document(outputs.source_path, standing.record)
         written, kept = outputs.write(document)
         heard, guide = work.media.feeds, work.guide
         audio = ": ".join(filter(None, [feeds.describe(heard, len(media.tracks)), work.track_reason]))
-        self.result = replace(
-            self.result,
+        self._result = replace(
+            self._result,
             status="subtitled",
             json=written[-1],
             written=tuple(written),
             kept=tuple(kept),
+            resumed_ms=work.resumed_ms,
+            cached_ms=work.cached_ms,
             device=str(device),
             device_note=device.note,
             track=feeds.spell(heard),
@@ -133,23 +190,61 @@ class Task:
             passed_over=tuple(work.passed_over),
         )
         if guide:
-            self.result = replace(self.result, guide=guide.path, guide_part=guide.part, retimed=guide.retimed)
+            self._result = replace(
+                self._result, guide=guide.path, guide_part=guide.part, retimed=guide.retimed
+            )
         self._note(*work.notes)
+        self._count(document)
         return document
 
-    def _write_videos(self, document: Document) -> None:
-        source, json = self._job.source, self.result.json
-        assert json and document.source
-        stem = json.with_name(json.name.removesuffix(JSON_SUFFIX))
+    def _write_videos(self, document: Document, settings: Settings) -> None:
+        source = self._job.source
+        assert document.source
         report = Reporter(source, document.source.duration_ms, self._on_progress)
-        for video in videos.write(source, stem, document, self._settings, report):
+        for video in videos.write(source, self._stem(), document, settings, report):
             if video.written:
                 self._wrote(video.path)
                 self._note(*video.notes)
 
+    def _foresee_subtitles(self, standing: Standing) -> None:
+        written, kept = self._check_outputs(standing)
+        self._result = replace(
+            self._result,
+            status="subtitled",
+            json=written[-1],
+            written=tuple(written),
+            kept=tuple(kept),
+            duration_ms=standing.media.duration_ms or 0,
+            guide=next((found.path for found in standing.search.usable), None),
+        )
+        self._wrote(*videos.check(self._job.source, self._stem(), self._settings).values())
+        if journal.is_begun(self._journal, standing.basis):
+            self._note("another run has begun it, and that work will not be repeated")
+
+    def _foresee_videos(self, document: Document) -> None:
+        for one in (replace(self._settings, burn=False), replace(self._settings, mux=False)):
+            with atomic.rehearsing() as changed:
+                self._write_videos(document, one)
+            self._wrote(*changed)
+
+    def _stem(self) -> Path:
+        json = self._result.json
+        assert json
+        return json.with_name(json.name.removesuffix(JSON_SUFFIX))
+
+    def _count(self, document: Document) -> None:
+        self._result = replace(
+            self._result,
+            cues=len(document.entries),
+            needs_review=sum(entry.needs_review for entry in document.entries),
+            duration_ms=document.source.duration_ms if document.source else 0,
+        )
+
     def _wrote(self, *paths: Path) -> None:
-        status = "rendered" if paths and self.result.status == "skipped" else self.result.status
-        self.result = replace(self.result, status=status, written=self.result.written + paths)
+        result = replace(self._result, written=self._result.written + paths)
+        if paths and result.status == "skipped":
+            result = replace(result, status="rendered", reason="a file is missing, or behind the JSON")
+        self._result = result
 
     def _note(self, *notes: str) -> None:
-        self.result = replace(self.result, notes=self.result.notes + notes)
+        self._result = replace(self._result, notes=self._result.notes + notes)

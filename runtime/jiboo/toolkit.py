@@ -1,12 +1,12 @@
 """What settings name, opened once for all the files that share it."""
 
-from dataclasses import asdict, dataclass
-from functools import cached_property
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jiboo import devices, feeds
 from jiboo.document import Origin
+from jiboo.once import loaded_once
 from jiboo.pack import Pack
 from jiboo.profile import Profile
 from jiboo.recognisers import open_model
@@ -27,12 +27,12 @@ class Models:
     glossary: "Glossary | None"
     device_name: str = "auto"
 
-    @cached_property
+    @loaded_once
     def device(self) -> devices.Device:
         """Chosen when a file first needs it, so that a run with nothing to recognise tries no GPU."""
         return devices.choose(self.device_name, self.pack)
 
-    @cached_property
+    @loaded_once
     def pipeline(self) -> "Pipeline":
         from jiboo.pipeline import Pipeline
 
@@ -45,7 +45,7 @@ class Toolkit:
     models: Models
     script: "Script | None"
 
-    @property
+    @loaded_once
     def origin(self) -> Origin:
         return Origin(self.models.pack.name, self.models.pack.sha256)
 
@@ -53,7 +53,7 @@ class Toolkit:
         """For the document. A change in any of these calls for recognition again."""
         glossary = self.models.glossary
         return {
-            "profile": asdict(self.models.profile),
+            "profile": self.models.profile.settings(),
             "glossary": glossary.sha256 if glossary else None,
             "script": self.script.sha256 if self.script else None,
             "track": feeds.spell(self.settings.track),

@@ -1,25 +1,30 @@
 """One file from its media to its cues: choose the sound, find the guide, recognise, and snap to shots."""
 
-from collections.abc import Generator, Iterator, Sequence
+import zlib
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from jiboo import dialogue, feeds
+from jiboo.cache import location
 from jiboo.cue import Cue
 from jiboo.document import Document, Entry, Source
 from jiboo.errors import GuideError, MediaError, recognising
 from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import Found, GuideSearch
 from jiboo.hearing import Hearing
+from jiboo.journal import Journal
 from jiboo.media import Media
 from jiboo.progress import Reporter
-from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue
+from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Span, Word
 from jiboo.recognisers import quickest
 from jiboo.timing import cut_reach_ms, snapped
 from jiboo.toolkit import Toolkit
 
 if TYPE_CHECKING:
+    from jiboo.cache.recall import Recall
     from jiboo.retiming import Retimed
 
 
@@ -27,7 +32,13 @@ class Transcription:
     """What it finds out on the way is left in its attributes."""
 
     def __init__(
-        self, media: Media, toolkit: Toolkit, search: GuideSearch, fingerprint: Fingerprint, report: Reporter
+        self,
+        media: Media,
+        toolkit: Toolkit,
+        search: GuideSearch,
+        fingerprint: Fingerprint,
+        report: Reporter,
+        journal: Journal | None = None,
     ) -> None:
         self.media = media
         self.track_reason = ""
@@ -35,6 +46,8 @@ class Transcription:
         self.passed_over: list[GuideError] = []
         self.notes: list[str] = []
         self._toolkit, self._search, self._fingerprint, self._report = toolkit, search, fingerprint, report
+        self.resumed_ms = self.cached_ms = 0
+        self._journal = journal or Journal()
         self._duration_ms = 0
 
     def cues(self) -> Generator[Cue, None, None]:
@@ -47,11 +60,10 @@ class Transcription:
             if named := self._toolkit.settings.track:
                 self.media = self.media.using(named)
             else:
-                chosen, self.track_reason = dialogue.choose(self.media, pipeline)
+                choose = partial(dialogue.choose, self.media, pipeline)
+                chosen, self.track_reason = self._journal.remembered("track", dialogue.Choice, choose)
                 self.media = self.media.using(chosen)
-            self.guide, self.passed_over = self._search.finish(
-                self.media, partial(self._fit, hearing), report
-            )
+            self._find_guide(hearing)
             spans = hearing.spans if hearing.is_complete else None
             guide, rate, script = (
                 self.guide.cues if self.guide else (),
@@ -59,11 +71,15 @@ class Transcription:
                 self._toolkit.script,
             )
             with closing(hearing.audio()) as audio:
-                heard = report.following("recognising", audio)
-                with closing(pipeline.cues(heard, guide, rate, script, self.notes.append, spans)) as made:
+                heard, cache = report.following("recognising", audio), self._cache()
+                made = pipeline.cues(
+                    heard, guide, rate, script, self.notes.append, spans, self._recall, cache
+                )
+                with closing(made):
                     for cue in made:
                         report("recognising", report.done_ms, cue)
                         yield cue
+                self.cached_ms = cache.recalled_ms if cache else 0
 
     def document(self, source_path: str, settings: dict[str, Any]) -> Document:
         cues = list(self.cues())
@@ -88,6 +104,33 @@ class Transcription:
         entries = tuple(Entry(number, cue) for number, cue in enumerate(cues, 1))
         guide, heard = self.guide.origin if self.guide else None, feeds.spell(media.feeds)
         return Document(entries, source, self._toolkit.origin, guide, settings, added={"heard": heard})
+
+    def _find_guide(self, hearing: Hearing) -> None:
+        find = partial(
+            self._search.finish, self.media, partial(self._fit, hearing), self._report, self._journal
+        )
+        guide, self.passed_over = self._journal.remembered(
+            "guide", tuple[Found | None, list[GuideError]], find
+        )
+        if guide:  # an earlier run may have reached the same file by another path
+            paths = (found.path for found in self._search.usable if found.sha256 == guide.sha256)
+            self.guide = replace(guide, path=next(paths, self.media.path))
+
+    def _cache(self) -> "Recall | None":
+        if not (self._toolkit.settings.cache and location.limit_bytes()):
+            return None
+        from jiboo.cache.recall import Recall
+
+        stamp = self._fingerprint.size, self._fingerprint.modified_ns // 10**6
+        recording = self.media.path.resolve(), stamp, feeds.spell(self.media.feeds)
+        return Recall(
+            self._toolkit.models.pipeline.ears(), recording, lambda span: _key(span) in self._journal
+        )
+
+    def _recall(self, span: Span, recognise: Callable[[], tuple[Word, ...]]) -> tuple[Word, ...]:
+        if (key := _key(span)) in self._journal:
+            self.resumed_ms = max(self.resumed_ms, span.end_ms)
+        return self._journal.remembered(key, tuple[Word, ...], recognise)
 
     def _decode(self) -> Generator[Floats, None, None]:
         samples = 0
@@ -117,3 +160,7 @@ class Transcription:
                 yield cut_ms
         except MediaError as error:  # a damaged picture is no reason to throw the cues away
             self.notes.append(f"not all shot changes were found: {error}")
+
+
+def _key(span: Span) -> str:
+    return f"span {span.start_ms} {span.end_ms} {zlib.crc32(span.samples.tobytes()):x}"

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jiboo.container import open_container
+from jiboo.journal import Journal
 from jiboo.language import unlike_mandarin
 from jiboo.picture.bands import bands
 from jiboo.picture.box import Box
@@ -44,13 +45,17 @@ def locate_subtitles(path: Path, *, thorough: bool = False) -> Box | None:
 
 
 def read_subtitles(
-    path: Path, *, thorough: bool = False, on_progress: Callable[[int], None] | None = None
+    path: Path,
+    *,
+    thorough: bool = False,
+    on_progress: Callable[[int], None] | None = None,
+    journal: Journal | None = None,
 ) -> BurnedIn | None:
     """None if the picture has none. `thorough` looks harder, for when the user says that it has.
 
     `on_progress` is given the milliseconds read so far, and only if there are subtitles to read.
     """
-    if (found := _survey(path, thorough)) is None:
+    if (found := _survey(path, thorough, journal)) is None:
         return None
     from jiboo.picture.reading import joined
     from jiboo.picture.tracking import STEP_MS, looks, readings
@@ -75,17 +80,17 @@ def read_subtitles(
     return BurnedIn(tuple(cues), region.in_picture(box), unsuitable)
 
 
-def _survey(path: Path, thorough: bool) -> "tuple[Region, Ocr] | None":
+def _survey(path: Path, thorough: bool, journal: Journal | None = None) -> "tuple[Region, Ocr] | None":
     seen = _glimpses(path, *((_THOROUGH_GLIMPSES, math.inf) if thorough else (_GLIMPSES, _BUDGET_PIXELS)))
     suspects = bands(seen)
     # Where keyframes are far apart, one line may be all that is seen of a whole set of subtitles.
     scant = not thorough and len(seen) < _GLIMPSES / 2
     if not any(band.could_be_subtitles(1 if scant else _fewest(seen, thorough)) for band in suspects):
         return None
-    from jiboo.picture.ocr import Ocr
+    from jiboo.picture.ocr import JournalledOcr, Ocr
     from jiboo.picture.region import find_region, shows_han
 
-    ocr = Ocr()
+    ocr = JournalledOcr(journal) if journal else Ocr()
     if scant and not shows_han(seen, suspects, ocr):
         return None
     region = find_region(seen, suspects, _fewest(seen, thorough), ocr)

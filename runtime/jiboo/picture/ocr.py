@@ -4,7 +4,8 @@ Only its model files are used. Its own code downloads any file that it misses, a
 until finding the text costs many times what reading it does.
 """
 
-from functools import cached_property
+import hashlib
+from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -14,6 +15,7 @@ import numpy as np
 import onnxruntime
 
 from jiboo.errors import JibooError
+from jiboo.journal import Journal
 from jiboo.onnx import open_session
 from jiboo.picture.box import Box
 from jiboo.picture.frames import Grey
@@ -81,6 +83,23 @@ class Ocr:
         steps = np.flatnonzero((best > 0) & (np.diff(best, prepend=0) != 0))
         text = "".join(self._alphabet[index] for index in best[steps])
         return Line(box, text.strip(), float(chances[steps, best[steps]].mean()) if len(steps) else 0)
+
+
+class JournalledOcr(Ocr):
+    """Does not look again at an image that an interrupted run had read."""
+
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+
+    def boxes(self, grey: Grey) -> list[Box]:
+        return self._journal.remembered(_key("boxes", grey), list[Box], partial(super().boxes, grey))
+
+    def read(self, grey: Grey, box: Box) -> Line:
+        return self._journal.remembered(_key(f"line {box[:]}", grey), Line, partial(super().read, grey, box))
+
+
+def _key(question: str, grey: Grey) -> str:
+    return hashlib.sha256(f"{question} {grey.shape}".encode() + grey.tobytes()).hexdigest()[:24]
 
 
 def _model(name: str) -> onnxruntime.InferenceSession:

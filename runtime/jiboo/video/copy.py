@@ -44,7 +44,7 @@ class Copy:
         if written:
             report(0)
             files = self.files | {f"{cover.index}.cover": cover.art for cover in self.fit.attached}
-            with _workspace(files, destination) as folder, atomic.staged(destination) as temporary:
+            with atomic.staged(destination) as temporary, _workspace(files, destination) as folder:
                 arguments = self._arguments(temporary, self.movie.longest_gap_s())
                 self.program.run(arguments, folder, _watcher(counter, total, report))
                 if self.fit.container.muxer == "mov":
@@ -121,11 +121,11 @@ def _watcher(counter: str, total: float, report: OnProgress) -> Callable[[str, i
 @contextmanager
 def _workspace(files: Mapping[str, bytes], destination: Path) -> Iterator[Path]:
     try:
-        with TemporaryDirectory(prefix="jiboo-") as folder:
+        with TemporaryDirectory(prefix=".jiboo-", dir=atomic.staging_folder()) as folder:
             for name, content in files.items():
                 Path(folder, name).parent.mkdir(exist_ok=True)
                 Path(folder, name).write_bytes(content)
-            yield Path(folder)
+            yield Path(folder).absolute()
     except OSError as error:
         raise VideoError(
             f"{destination}: cannot be prepared in the temporary folder ({error.strerror})"

@@ -16,6 +16,7 @@ from jiboo_tui.widgets.rows import Menu
 from jiboo_tui.words import clock, place, tally, within
 
 STAGES = (
+    later("waiting for another run"),
     later("reading the picture"),
     later("fitting the guide"),
     later("recognising"),
