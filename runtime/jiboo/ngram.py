@@ -78,3 +78,32 @@ def from_arrays(arrays: Mapping[str, NDArray[Any]]) -> Ngram:
         np.cumsum(np.concatenate([[1], arrays["children"]]), dtype=np.int32),
         np.cumsum(arrays["shorter"], dtype=np.int32),
     )
+
+
+def check(model: Ngram, vocabulary: int) -> None:
+    """Raises ValueError where `advance`, which tests no bounds, would leave the arrays or never end."""
+    nodes = np.arange(len(model.token))
+    if not (
+        {array.shape for array in model._replace(first_child=model.first_child[1:])} == {nodes.shape}
+        and model.first_child[1] == vocabulary + 1
+        and model.first_child[-1] == len(nodes)
+        and (np.diff(model.first_child) >= 0).all()
+        and (model.first_child[:-1] > nodes).all()
+        and ((model.shorter >= 0) & (model.shorter < nodes))[1:].all()
+    ):
+        raise ValueError("its n-grams do not form a tree")
+
+
+def level_ends(model: Ngram) -> list[int]:
+    """The node after the last unigram, after the last bigram, and so on."""
+    ends = [int(model.first_child[1])]
+    while ends[-1] < len(model.token):
+        ends.append(int(model.first_child[ends[-1]]))
+    return ends
+
+
+def shortened(model: Ngram, order: int) -> Ngram:
+    """Without the n-grams that are longer than `order`."""
+    size = level_ends(model)[:order][-1]
+    kept = Ngram._make(array[:size] for array in model)
+    return kept._replace(first_child=np.minimum(model.first_child[: size + 1], size))

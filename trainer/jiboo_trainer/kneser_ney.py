@@ -4,105 +4,115 @@ The corpora differ in size and trust (a small dictionary, a large and noisy news
 its own model and a weight. Pooling their counts would let the largest decide.
 """
 
-import math
-from collections import Counter, defaultdict
+from array import array
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jiboo.ngram import BOUNDARY, Ngram
 
-Gram = tuple[int, ...]
+Numbers = NDArray[np.int32]
+Reals = NDArray[np.float64]
 
 
-class _Model:
-    """Interpolated Kneser-Ney probabilities of one corpus."""
+class Grams(NamedTuple):
+    """The nodes of a trie, in the order that `Ngram` has them."""
 
-    def __init__(self, clauses: Iterable[Sequence[int]], order: int, vocabulary: int) -> None:
-        self.uniform = 1 / vocabulary
-        self.share: dict[Gram, float] = {}  # what an n-gram keeps of its history's mass
-        self.spare: dict[Gram, float] = {}  # what a history leaves to the shorter one
-        for counts in _adjusted_counts(clauses, order):
-            discounts = _discounts(counts)
-            total: Counter[Gram] = Counter()
-            for gram, count in counts.items():
-                total[gram[:-1]] += count
-            for gram, count in counts.items():
-                history, discount = gram[:-1], discounts[min(count, 3) - 1]
-                self.share[gram] = (count - discount) / total[history]
-                self.spare[history] = self.spare.get(history, 0.0) + discount / total[history]
+    history: Numbers  # the node without the newest token
+    token: Numbers
+    shorter: Numbers
 
-    def probability(self, gram: Gram, shorter: float) -> float:
-        return self.share.get(gram, 0.0) + self.spare.get(gram[:-1], 1.0) * shorter
-
-
-def _adjusted_counts(clauses: Iterable[Sequence[int]], order: int) -> list[Counter[Gram]]:
-    """Plain counts for the longest n-grams, and counts of distinct predecessors for the rest."""
-    counts: list[Counter[Gram]] = [Counter() for _ in range(order)]
-    for clause in clauses:
-        tokens = (BOUNDARY, *clause, BOUNDARY)
-        for end in range(2, len(tokens) + 1):
-            gram = tokens[max(end - order, 0) : end]
-            counts[len(gram) - 1][gram] += 1
-    for longer in range(order - 1, 0, -1):
-        counts[longer - 1].update(gram[1:] for gram in counts[longer])
-    return counts
-
-
-def _discounts(counts: Counter[Gram]) -> list[float]:
-    seen = Counter(counts.values())
-    if not all(seen[count] for count in (1, 2, 3, 4)):
-        return [0.5, 1.0, 1.5]
-    ratio = seen[1] / (seen[1] + 2 * seen[2])
-    return [max(k - (k + 1) * ratio * seen[k + 1] / seen[k], 0.1) for k in (1, 2, 3)]
+    def model(self, log_prob: NDArray[Any], backoff: NDArray[Any]) -> Ngram:
+        children = np.bincount(self.history[1:], minlength=len(self.token))
+        first_child = np.cumsum(np.concatenate([[1], children]), dtype=np.int32)
+        return Ngram(
+            self.token, np.asarray(log_prob, "f4"), np.asarray(backoff, "f4"), first_child, self.shorter
+        )
 
 
 def estimate(
     corpora: Sequence[tuple[Iterable[Sequence[int]], float]], vocabulary: int, order: int, most: int
 ) -> Ngram:
     """Mix (clauses, weight) corpora over tokens 1 to `vocabulary` - 1, keeping about `most` n-grams."""
-    models = [_Model(clauses, order, vocabulary) for clauses, _ in corpora]
-    weights = [weight / sum(weight for _, weight in corpora) for _, weight in corpora]
-    grams = {(token,) for token in range(vocabulary)}.union(*(model.share for model in models))
-    each: dict[Gram, list[float]] = {(): [model.uniform for model in models]}
-    mixed: dict[Gram, float] = {(): 1.0}
-    joint: dict[Gram, float] = {(): 1.0}
-    worth: dict[Gram, float] = {}
-    for gram in sorted(grams, key=len):
-        each[gram] = [model.probability(gram, p) for model, p in zip(models, each[gram[1:]], strict=True)]
-        mixed[gram] = sum(weight * p for weight, p in zip(weights, each[gram], strict=True))
-        joint[gram] = joint[gram[:-1]] * mixed[gram]
-        worth[gram] = joint[gram] * math.log(mixed[gram] / mixed[gram[1:]]) if len(gram) > 1 else math.inf
-    kept: set[Gram] = {()}
-    for gram in sorted(worth, key=lambda gram: (-worth[gram], gram)):
-        if len(kept) > most and len(gram) > 1:
-            break
-        _keep(gram, kept)
-    return _trie(sorted(kept, key=lambda gram: (len(gram), gram)), mixed)
-
-
-def _keep(gram: Gram, kept: set[Gram]) -> None:
-    """The trie needs each n-gram's history and its shorter form too."""
-    if gram not in kept:
-        kept.add(gram)
-        _keep(gram[1:], kept)
-        _keep(gram[:-1], kept)
-
-
-def _trie(grams: list[Gram], probability: dict[Gram, float]) -> Ngram:
-    node = {gram: number for number, gram in enumerate(grams)}
-    children = np.zeros(len(grams), np.int32)
-    covered: defaultdict[Gram, float] = defaultdict(float)
-    covered_shorter: defaultdict[Gram, float] = defaultdict(float)
-    for gram in grams[1:]:
-        children[node[gram[:-1]]] += 1
-        covered[gram[:-1]] += probability[gram]
-        covered_shorter[gram[:-1]] += probability[gram[1:]]
-    backoff = [max(1 - covered[gram], 1e-9) / max(1 - covered_shorter[gram], 1e-9) for gram in grams]
-    return Ngram(
-        np.array([gram[-1] if gram else BOUNDARY for gram in grams], np.int32),
-        np.log([probability[gram] for gram in grams]).astype(np.float32),
-        np.log(backoff).astype(np.float32),
-        np.cumsum(np.concatenate([[1], children]), dtype=np.int32),
-        np.array([node[gram[1:]] for gram in grams], np.int32),
+    grams, levels, longest = _collected([clauses for clauses, _ in corpora], vocabulary, order)
+    mixed, total = np.zeros(len(grams.token)), sum(weight for _, weight in corpora)
+    for nodes, (_, weight) in zip(longest, corpora, strict=True):
+        mixed += weight / total * _probabilities(grams, levels, np.bincount(nodes, minlength=len(mixed)))
+    mixed[0] = 1
+    if len(mixed) > most:
+        kept = _worth_keeping(grams, levels, mixed, most)
+        number = np.cumsum(kept, dtype=np.int32) - 1
+        grams = Grams(number[grams.history[kept]], grams.token[kept], number[grams.shorter[kept]])
+        mixed = mixed[kept]
+    left, left_shorter = (
+        np.maximum(1 - np.bincount(grams.history[1:], chances[1:], len(mixed)), 1e-9)
+        for chances in (mixed, mixed[grams.shorter])
     )
+    return grams.model(np.log(mixed), np.log(left / left_shorter))
+
+
+def _collected(
+    corpora: Sequence[Iterable[Sequence[int]]], vocabulary: int, order: int
+) -> tuple[Grams, list[slice], list[Numbers]]:
+    """Every n-gram, the nodes of each length, and for each corpus the longest that ends at each token."""
+    text, starts, ends = array("i"), array("q"), []
+    for clauses in corpora:
+        for clause in clauses:
+            starts.append(len(text))
+            text.extend((BOUNDARY, *clause, BOUNDARY))
+        ends.append(len(text))
+    tokens, opens = np.array(text, np.int32), np.zeros(len(text), np.bool_)
+    opens[starts] = True
+    node, reaching = tokens + 1, np.flatnonzero(~opens)
+    none = np.zeros(vocabulary + 1, np.int32)
+    parts, bounds = [(none, np.append(BOUNDARY, np.arange(vocabulary)), none)], [1, vocabulary + 1]
+    for length in range(2, order + 1):
+        keys = node[reaching - 1].astype(np.int64) * vocabulary + tokens[reaching]
+        keys, first, places = np.unique(keys, return_index=True, return_inverse=True)
+        parts.append((keys // vocabulary, keys % vocabulary, node[reaching[first]]))
+        node[reaching] = bounds[-1] + places
+        bounds.append(bounds[-1] + len(keys))
+        reaching = reaching[~opens[reaching - length + 1]]
+    grams = Grams(*(np.concatenate(each, dtype=np.int32) for each in zip(*parts, strict=True)))
+    longest = [node[start:end][~opens[start:end]] for start, end in pairwise([0, *ends])]
+    return grams, [slice(*pair) for pair in pairwise(bounds)], longest
+
+
+def _probabilities(grams: Grams, levels: Sequence[slice], counts: NDArray[Any]) -> Reals:
+    """Interpolated, of one corpus. A shorter n-gram is counted by its distinct predecessors."""
+    for level in reversed(levels[1:]):
+        counts += np.bincount(grams.shorter[level][counts[level] > 0], minlength=len(counts))
+    chances = np.full(len(counts), 1 / (levels[0].stop - 1))
+    for level in levels:
+        history, count = grams.history[level], counts[level]
+        discount = np.array([0, *_discounts(count)])[np.minimum(count, 3)]
+        total, spare = (np.bincount(history, each)[history] for each in (count, discount))
+        shorter = chances[grams.shorter[level]]
+        chances[level] = np.where(total, (count - discount + spare * shorter) / np.maximum(total, 1), shorter)
+    return chances
+
+
+def _discounts(counts: NDArray[Any]) -> list[float]:
+    seen = np.bincount(np.minimum(counts, 5), minlength=5).tolist()
+    if not all(seen[1:5]):
+        return [0.5, 1.0, 1.5]
+    ratio = seen[1] / (seen[1] + 2 * seen[2])
+    return [max(k - (k + 1) * ratio * seen[k + 1] / seen[k], 0.1) for k in (1, 2, 3)]
+
+
+def _worth_keeping(grams: Grams, levels: Sequence[slice], chances: Reals, most: int) -> NDArray[np.bool_]:
+    """Every unigram, and the n-grams that predict most beyond their shorter forms."""
+    joint = chances.copy()
+    for level in levels:
+        joint[level] *= joint[grams.history[level]]
+    rank = np.empty(len(chances), np.int64)
+    rank[np.argsort(-joint * np.log(chances / chances[grams.shorter]), kind="stable")] = np.arange(len(rank))
+    rank[: levels[0].stop] = -1
+    for level in reversed(levels[1:]):  # the trie needs each n-gram's history and its shorter form too
+        for needed in grams.history, grams.shorter:
+            np.minimum.at(rank, needed[level], rank[level].copy())
+    kept: NDArray[np.bool_] = rank <= np.partition(rank, most)[most]
+    return kept

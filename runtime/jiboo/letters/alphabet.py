@@ -1,6 +1,6 @@
 """The units that a letter model writes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import regex
@@ -36,8 +36,14 @@ class Alphabet:
         """Into units, whether or not the alphabet has them."""
         return self._unit.findall(text)
 
+    def number(self, unit: str) -> int:
+        return self._numbers.get(unit, ANY)
+
     def spell(self, text: str) -> list[int]:
-        return [self._numbers.get(unit, ANY) for unit in self.split(text)]
+        return [self.number(unit) for unit in self.split(text)]
+
+    def write(self, numbers: Iterable[int]) -> str:
+        return "".join(self.units[number] for number in numbers)
 
     def written(self, log_probs: Floats) -> Floats:
         """[steps, units] log probabilities, in which a language token is one more way to write nothing."""

@@ -1,24 +1,23 @@
 """From a letter model's log probabilities to timed words, freely or along a given text."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from jiboo.letters.alphabet import ANY, GAP, Alphabet
 from jiboo.letters.forced import Path, best_path, force
+from jiboo.letters.language_model import LanguageModel
+from jiboo.letters.search import Weights, language_of, search
 from jiboo.letters.timing import Spelling, timed_words
 from jiboo.orthography import Orthography
 from jiboo.recogniser import Floats, Hypothesis, Word
 
+__all__ = ["GREEDY", "Aligned", "LetterDecoder", "Weights"]
 
-class Weights(NamedTuple):
-    """The search maximises log P_ctc + alpha log P_lm + beta length, in natural logarithms."""
-
-    beam: int = 64  # 1 is greedy decoding
-    alpha: float = 0.5
-    beta: float = 1.0  # for each token of the language model
+GREEDY = Weights(beam=1)
+_NARROWEST_FOR_TERMS = 16
 
 
 class Aligned(NamedTuple):
@@ -31,37 +30,46 @@ class LetterDecoder:
         self,
         alphabet: Sequence[str],
         step_ms: float,
-        language_model: None = None,
+        language_model: LanguageModel | None = None,
         weights: Weights | None = None,
         orthography: Orthography | None = None,
+        terms: Iterable[str] = (),
     ) -> None:
-        self.alphabet, self.step_ms, self.weights = Alphabet(alphabet), step_ms, weights or Weights()
+        """`terms` are favoured, and written as they are given. Raises ValueError with the cause."""
+        if not 1 <= step_ms <= 1000:
+            raise ValueError("step_ms must be from 1 to 1000")
+        self.alphabet, self.step_ms, self.language_model = Alphabet(alphabet), step_ms, language_model
         self.orthography = orthography or Orthography("und", "und", spaced=GAP in alphabet, lower_case=False)
-        self.language_model = language_model
+        spelt = {term: self._units(self._spellings(term)) for term in terms}
+        self.unreadable_terms = [term for term, units in spelt.items() if ANY in units or not units]
+        readable = [term for term, units in spelt.items() if units and ANY not in units]
+        self._terms = {_said(words): words for words in map(self._spellings, readable)}
+        self._term_lengths = sorted(set(map(len, self._terms)), reverse=True)
+        self._language = language_of(self.alphabet, language_model, [spelt[term] for term in readable])
+        self.weights = (weights or Weights()).checked()
+        if readable:
+            self.weights = self.weights._replace(beam=max(self.weights.beam, _NARROWEST_FOR_TERMS))
+
+    def with_model(self, language_model: LanguageModel | None, weights: Weights) -> "LetterDecoder":
+        """Another decoder for the same letter model, with no terms."""
+        return LetterDecoder(self.alphabet.units, self.step_ms, language_model, weights, self.orthography)
 
     def text(self, log_probs: Floats) -> str:
-        return self.orthography.join(word.text for word in self.decode(log_probs).words)
+        """What `decode` spells, without the cost of timing it."""
+        return " ".join(self.alphabet.write(self._letters(self.alphabet.written(log_probs))).split())
 
     def decode(self, log_probs: Floats, start_ms: int = 0) -> Hypothesis:
         scores = self.alphabet.written(log_probs)
-        letters, path = best_path(scores)
-        text = "".join(self.alphabet.units[letter] for letter in letters)
-        units = iter(self.alphabet.units[letter] for letter in letters if letter != self.alphabet.gap)
-        spellings, owed = [], 0
-        for word in self.orthography.words(text):
-            taken, owed = [], owed + len(word)
-            while owed > 0:
-                taken.append(next(units))
-                owed -= len(taken[-1])
-            spellings += [Spelling(taken)] * bool(taken)
-        return Hypothesis(self._words(scores, letters.tolist(), path, spellings, start_ms))
+        letters = self._letters(scores)
+        path = force(scores, letters)
+        assert path, "what was decoded has a path"
+        spellings = list(self._with_terms(list(self._divided(letters))))
+        return Hypothesis(self._words(scores, letters, path, spellings, start_ms))
 
     def align(self, log_probs: Floats, text: str, start_ms: int = 0) -> Aligned:
         """Each word keeps the text's own spelling and punctuation, in `Word.text`."""
-        scores = self.alphabet.written(log_probs)
-        spellings = self._spellings(text)
-        said = self.orthography.join("".join(spelling.letters) for spelling in spellings)
-        letters = self.alphabet.spell(said if self.alphabet.gap != ANY else said.replace(GAP, ""))
+        scores, spellings = self.alphabet.written(log_probs), self._spellings(text)
+        letters = self._units(spellings)
         if not (path := force(scores, letters)):
             return Aligned((), -math.inf)
         heard, free = best_path(scores)
@@ -69,21 +77,55 @@ class LetterDecoder:
         spellings = [Spelling([unit for unit in units if unit != GAP], word) for units, word in spellings]
         return Aligned(self._words(scores, letters, path, spellings, start_ms), min(score, 0.0))
 
+    def _letters(self, scores: Floats) -> list[int]:
+        if self.weights.beam > 1:
+            return search(scores, self._language, self.weights)
+        letters: list[int] = best_path(scores)[0].tolist()
+        return letters
+
+    def _divided(self, letters: Sequence[int]) -> Iterator[Spelling]:
+        """Into words. A unit of several letters is never cut."""
+        units = (self.alphabet.units[letter] for letter in letters if letter != self.alphabet.gap)
+        owed = 0
+        for word in self.orthography.words(self.alphabet.write(letters)):
+            taken, owed = [], owed + len(word)
+            while owed > 0:
+                taken.append(next(units))
+                owed -= len(taken[-1])
+            if taken:
+                yield Spelling(taken)
+
+    def _with_terms(self, heard: Sequence[Spelling]) -> Iterator[Spelling]:
+        """With the glossary's capitals and marks."""
+        at, said = 0, _said(heard)
+        while at < len(heard):
+            found = (self._terms.get(said[at : at + length]) for length in self._term_lengths)
+            for word in next(filter(None, found), heard[at : at + 1]):
+                yield Spelling(heard[at].letters, word.written)
+                at += 1
+
     def _spellings(self, text: str) -> list[Spelling]:
         """What is not said, such as a dash, goes with the word before it, or else with the first."""
         spellings: list[Spelling] = []
         waiting: list[str] = []
+        join = self.orthography.join
         for word in self.orthography.words(text):
             if said := self.orthography.normalise(word):
-                spellings.append(Spelling(self.alphabet.split(said), self.orthography.join([*waiting, word])))
+                spellings.append(Spelling(self.alphabet.split(said), join([*waiting, word])))
                 waiting = []
             elif spellings:
-                spellings[-1] = Spelling(
-                    spellings[-1].letters, self.orthography.join([spellings[-1][1], word])
-                )
+                spellings[-1] = spellings[-1]._replace(written=join([spellings[-1].written, word]))
             else:
                 waiting.append(word)
         return spellings
+
+    def _units(self, spellings: Sequence[Spelling]) -> list[int]:
+        parted = set() if self.alphabet.gap == ANY else {GAP}
+        units: list[str] = []
+        for before, word in zip(("", *_said(spellings)), spellings, strict=False):
+            is_apart = before and GAP in self.orthography.join([before, word.letters[0]])[len(before) :]
+            units += [GAP] * bool(is_apart) + list(word.letters)
+        return [self.alphabet.number(unit) for unit in units if unit != GAP or parted]
 
     def _words(
         self, scores: Floats, letters: Sequence[int], path: Path, spellings: Sequence[Spelling], start_ms: int
@@ -94,6 +136,9 @@ class LetterDecoder:
             for at in kept
         ]
         marks_ms = start_ms + path.steps[kept] * np.float64(self.step_ms)
-        return timed_words(
-            spellings, marks_ms, chances, (start_ms, start_ms + int(len(scores) * self.step_ms))
-        )
+        within_ms = start_ms, start_ms + int(len(scores) * self.step_ms)
+        return timed_words(spellings, marks_ms, chances, within_ms)
+
+
+def _said(spellings: Iterable[Spelling]) -> tuple[str, ...]:
+    return tuple("".join(spelling.letters) for spelling in spellings)
