@@ -11,7 +11,7 @@ from safetensors import safe_open
 from jiboo import devices
 from jiboo.pack import Component, Pack
 from jiboo.recognisers import open_recogniser
-from jiboo.scoring import Change, Rate, character_tally, error_rate, paired_change
+from jiboo.scoring import Change, Rate, error_rate, paired_change
 from jiboo.workers import usable_cores
 from jiboo_exporter.writers import Precision, Writer
 from jiboo_trainer.evaluation.conditions import Condition, guides_for
@@ -105,7 +105,7 @@ def compare(
 
     def figures(condition: Condition) -> Figures:
         old, new = (
-            [character_tally(said, heard.text) for said, heard in zip(dev.texts, side.heard, strict=True)]
+            dev.tallies((heard.text for heard in side.heard), "cer")
             for side in (before[condition], after[condition])
         )
         speed = timed[condition].real_time_factor

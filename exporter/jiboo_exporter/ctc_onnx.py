@@ -1,6 +1,8 @@
 """The writer for CTC stages: the acoustic model as ONNX, in int8 or fp16."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -9,7 +11,7 @@ from onnx import helper, numpy_helper
 from torch import Tensor, nn
 
 from jiboo.ctc.emissions import FRAMES_PER_STEP, LONGEST_STEPS, Emissions, model_input
-from jiboo.ctc.recogniser import KIND, CtcRecogniser
+from jiboo.ctc.recogniser import CtcRecogniser
 from jiboo.features import HOP
 from jiboo.pack import Component, Pack
 from jiboo.recogniser import Floats, Recogniser
@@ -17,17 +19,19 @@ from jiboo_exporter import graphs
 from jiboo_exporter.writers import Precision
 from jiboo_trainer import ctc_graph
 from jiboo_trainer.ctc_model import CtcModel
+from jiboo_trainer.ctc_trunk import Trunk
 
 _FILE = "recogniser.onnx"
 
 
 class _Emitter(nn.Module):
-    def __init__(self, model: CtcModel) -> None:
+    def __init__(self, model: Trunk, outputs: int) -> None:
         super().__init__()
-        self.model = model
+        self.model, self._outputs = model, outputs
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, ...]:
-        return tuple(self.model(inputs)[: len(Emissions._fields)])
+        heard = self.model(inputs)
+        return (heard,) if isinstance(heard, Tensor) else tuple(heard[: self._outputs])
 
 
 class _Checkpoint:
@@ -39,14 +43,21 @@ class _Checkpoint:
 
 
 def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
-    model, path = CtcModel.load(stage), pack / _FILE
+    return {"recogniser": write_graph(CtcModel.load(stage), Emissions._fields, pack, precision, {})}
+
+
+def write_graph(
+    model: Trunk, outputs: Sequence[str], pack: Path, precision: Precision, settings: Mapping[str, Any]
+) -> Component:
+    """`outputs` names the first so many of the model's own."""
+    path = pack / _FILE
     if precision == "fp16":
         model.half()  # not the finished graph, since levels and filterbanks would overflow
     name, step = ("mel", FRAMES_PER_STEP) if model.bands else ("samples", FRAMES_PER_STEP * HOP)
     example = model_input(np.zeros(0, np.float32), model.bands, 50 * FRAMES_PER_STEP)
     shape = {1: step * torch.export.Dim("steps", min=2, max=LONGEST_STEPS)}
     graph = graphs.trace(
-        _Emitter(model), (torch.from_numpy(example)[None],), (shape,), [name], Emissions._fields
+        _Emitter(model, len(outputs)), (torch.from_numpy(example)[None],), (shape,), [name], outputs
     )
     state = {key: value.numpy() for key, value in model.state_dict().items()}
     ctc_graph.describe(graph, model.settings, state)
@@ -56,8 +67,7 @@ def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]
     graph = onnx.load(path, load_external_data=False)
     ctc_graph.complete(graph, state)
     onnx.save(graph, path)
-    names = [file.name for file in files]
-    return {"recogniser": Component.of(pack, _FILE, KIND, "", files=names, precision=precision)}
+    return Component.of(pack, _FILE, model.PACKED, "", settings, [file.name for file in files], precision)
 
 
 def _level_rows(graph: onnx.GraphProto) -> None:

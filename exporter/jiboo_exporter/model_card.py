@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from jiboo.orthography import ROLE, Orthography
 from jiboo.pack import CARD, Pack
 from jiboo_exporter.comparison import Comparison, megabytes, size_of
 from jiboo_exporter.licences import shown
@@ -27,8 +28,7 @@ def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited
     dev = _text(shown(recipe.dev)) if recipe.dev else "held out from the training speech"
     blocks = [
         f"# Model card: {_text(pack.name)}",
-        "A Jiboo pack that writes Hokkien speech in Han characters and Tâi-lô, and translates it into "
-        f"Mandarin. Its recogniser, in {comparison.precision}, is {_KINDS[origin.stage.kind]}.",
+        _purpose(pack, origin, comparison.precision),
         recipe.notes.strip(),
         "## Check at export",
         f"The dev set is {dev}. It also guided training, so expect more errors on other speech. "
@@ -53,6 +53,18 @@ def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited
         *_sources(origin, [*origin.packs, *[Pack.open()] * bool(inherited)]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def _purpose(pack: Pack, origin: Provenance, precision: str) -> str:
+    does = "writes Hokkien speech in Han characters and Tâi-lô, and translates it into Mandarin"
+    recogniser = _KINDS.get(origin.stage.kind)
+    if origin.run.recipe.language:
+        does, recogniser = f"writes speech in {_text(Orthography.of(pack).name)}", "a Whisper model"
+        if origin.stage.kind == "letters":
+            recogniser = "a CTC model over letters" + ", with an n-gram model" * (
+                "language_model" in pack.components
+            )
+    return f"A Jiboo pack that {does}. Its recogniser, in {precision}, is {recogniser}."
 
 
 def _text(text: str) -> str:
@@ -83,7 +95,7 @@ def _maker(role: str, origin: Provenance, inherited: Sequence[str]) -> str:
         return "the starter pack"
     if role == "speech_detector":
         return "the Silero Team (Silero VAD)"
-    return "this run" if role == "recogniser" or role in FILES else "its publisher"
+    return "this run" if role in ("recogniser", ROLE, *FILES) else "its publisher"
 
 
 def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:

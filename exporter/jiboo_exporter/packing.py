@@ -14,12 +14,13 @@ from jiboo_exporter.comparison import MOST_CER_LOST, Comparison, compare
 from jiboo_exporter.model_card import model_card
 from jiboo_exporter.provenance import Provenance
 from jiboo_exporter.speech_detector import write_detector
+from jiboo_exporter.spelling import spelling_components
 from jiboo_exporter.writers import ExportError, Precision, find_writer
 from jiboo_trainer.evaluation.wording import rate_text, with_interval
 from jiboo_trainer.materials import text_models
 from jiboo_trainer.progress import Reporter
 from jiboo_trainer.run import Run
-from jiboo_trainer.sources import DevSet
+from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Stage
 from jiboo_trainer.text_models import FILES
 
@@ -54,6 +55,8 @@ def _finished(run: Run, name: str | None) -> Stage:
     stages = run.recipe.stages
     if (name := name or run.recipe.stage[-1].name) not in stages:
         raise UsageError(f"{run.folder}: {no_such('stage', name, stages)}")
+    if stages[name].kind == "pretraining":
+        raise ExportError(f"{run.folder}: stage '{name}' writes no text; export one that was trained from it")
     if not run.finished(name):
         others = " or ".join(f"--stage {other}" for other in stages if run.finished(other))
         raise ExportError(
@@ -65,7 +68,8 @@ def _finished(run: Run, name: str | None) -> Stage:
 
 def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     run, name, reporter = origin.run, origin.stage.name, Reporter(None)
-    dev, stage = DevSet(run.recipe, run.data, MOST_COMPARED), run.stage(name)
+    sources, stage = Sources(run.recipe, run.data), run.stage(name)
+    dev = DevSet(run.recipe, run.data, MOST_COMPARED, sources, run.recipe.written_by(origin.stage))
     writer = find_writer(origin.stage.kind)
     folder.mkdir()
     reporter.say(f"Writing stage '{name}' in {precision}")
@@ -73,6 +77,26 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     for role, component in writer.write(stage, folder, precision).items():
         components[role] = replace(component, licence=component.licence or origin.licence)
 
+    inherited = list[str]()
+    if dev.orthography:
+        components |= spelling_components(origin, components["recogniser"], folder, sources, dev, reporter)
+    else:
+        inherited = _add_hokkien(run, components, folder, reporter)
+
+    # Packs of one run must differ in name, to be installed side by side.
+    suffix = f"-{name}" * (origin.stage != run.recipe.stage[-1]) + "-fp16" * (precision == "fp16")
+    language = dev.orthography.code if dev.orthography else "nan"
+    manifest = Pack(folder, run.recipe.name + suffix, language, components).manifest()
+    (folder / MANIFEST).write_bytes(manifest.encode())
+    pack = Pack.open(folder)
+    comparison = compare(writer, stage, pack, precision, dev, reporter)
+    _refuse_loss(run, comparison)
+    (folder / CARD).write_bytes(model_card(pack, origin, comparison, inherited).encode(errors="replace"))
+    return comparison
+
+
+def _add_hokkien(run: Run, components: dict[str, Component], folder: Path, reporter: Reporter) -> list[str]:
+    """The text models, and the decoding weights or the aligner. Gives the roles that the starter fills."""
     starter, inherited = Pack.open(), list[str]()
     if (recogniser := components["recogniser"]).kind == KIND:
         components["recogniser"] = replace(recogniser, settings=run.recipe.weights._asdict())
@@ -86,16 +110,7 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
         licence = licences.of_data(run.recipe.text) if run.recipe.text else starter.component(role).licence
         components[role] = Component.of(folder, file, "arrays", licence)
     inherited += [] if run.recipe.text else FILES
-
-    # Packs of one run must differ in name, to be installed side by side.
-    suffix = f"-{name}" * (origin.stage != run.recipe.stage[-1]) + "-fp16" * (precision == "fp16")
-    manifest = Pack(folder, run.recipe.name + suffix, "nan", components).manifest()
-    (folder / MANIFEST).write_bytes(manifest.encode())
-    pack = Pack.open(folder)
-    comparison = compare(writer, stage, pack, precision, dev, reporter)
-    _refuse_loss(run, comparison)
-    (folder / CARD).write_bytes(model_card(pack, origin, comparison, inherited).encode(errors="replace"))
-    return comparison
+    return inherited
 
 
 def _detector(folder: Path) -> Component:

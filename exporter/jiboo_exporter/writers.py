@@ -15,6 +15,7 @@ WRITERS = {
     "ctc": "jiboo_exporter.ctc_onnx",
     "whisper": "jiboo_exporter.whisper_ct2",
     "pgca": "jiboo_exporter.pgca_onnx",
+    "letters": "jiboo_exporter.letters_onnx",
 }
 
 

@@ -30,10 +30,10 @@ class Augmenter(torch.nn.Module):
 
     def forward(self, scene: Scene) -> tuple[Tensor, Tensor]:
         """The speech in its new voice: clean, and as a poor recording would have it."""
-        clean = self._voice(self._spectra(scene.position) * scene.gain[..., None], scene)
+        clean = self._voice(self.spectra(scene.position) * scene.gain[..., None], scene)
         level = _power(clean).sum(1, keepdim=True) / scene.speech.sum(1)[:, None, None].clamp(min=1)
         level = torch.where(level > 0, level, 1)
-        background = _warp(self._spectra(scene.background).abs(), _uniform(clean, -0.3, 0.3).exp())
+        background = _warp(self.spectra(scene.background).abs(), _uniform(clean, -0.3, 0.3).exp())
         hiss = (self.hertz + 50) ** _uniform(clean, -1.2, 0.2) * _curve(clean, 8, axis=2)
         babble = clean.roll(1, 0).flip(1) + clean.roll(2, 0).flip(1) + clean.roll(3, 0).flip(1)
         heard = self._room(clean)
@@ -47,7 +47,7 @@ class Augmenter(torch.nn.Module):
         # Silence alone has no level for its features to be measured against.
         return torch.where(scene.gain.any(1)[:, None, None], clean, heard), self._channel(heard)
 
-    def _spectra(self, position: Tensor) -> Tensor:
+    def spectra(self, position: Tensor) -> Tensor:
         windows = self._samples.unfold(0, WINDOW, 1)[position.cpu()]
         return features.spectrum(windows.to(position.device).float(), torch)
 

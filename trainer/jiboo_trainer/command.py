@@ -5,20 +5,17 @@ from pathlib import Path
 
 from jiboo.errors import UsageError, no_such
 from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.transfer import arguments
 
 HELP = "train the models of a recipe, or resume doing so"
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    built_in = ", ".join(sorted(path.stem for path in Path(__file__).parent.glob("recipes/*.toml")))
-    parser.add_argument("recipe", metavar="RECIPE", help=f"a TOML file, or a built-in name: {built_in}")
-    parser.add_argument(
-        "--data",
-        type=Path,
-        metavar="DIR",
-        help="the corpus, to which the recipe's paths are relative (default: the recipe's folder)",
+    arguments.add_arguments(parser).add_argument(
+        "--strategy",
+        metavar="NAME[:HOURS]",
+        help=f"how the source is used: {', '.join(arguments.STRATEGIES)} (default: the recipe's)",
     )
-    parser.add_argument("--out", type=Path, metavar="DIR", help="the run's folder (default: runs/NAME)")
     parser.add_argument(
         "--stage",
         action="append",
@@ -34,16 +31,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from jiboo_trainer.recipe import BUILT_IN, find_recipe, read_recipe
+    from jiboo_trainer.transfer.strategies import with_strategy
 
-    path = find_recipe(args.recipe)
-    recipe = read_recipe(path)
-    data = args.data or (Path() if path.parent == BUILT_IN else path.parent)
+    strategy, hours = arguments.strategy(args.strategy) if args.strategy else (None, None)
+    chosen = {key: value for key, value in (("strategy", strategy), ("hours", hours)) if value}
+    recipe, data = arguments.read(args, **chosen)
+    if (args.source or args.control) and recipe.transfer.strategy == "target-only":
+        raise UsageError(f"{args.recipe}: uses no source; say how it should with --strategy")
+    recipe = with_strategy(recipe)
     folder = args.out or Path("runs", recipe.name)
     if unknown := [name for name in args.stage if name not in recipe.stages]:
         raise UsageError(f"{args.recipe}: {no_such('stage', unknown[0], recipe.stages)}")
-    if not data.is_dir():
-        raise TrainingError(f"{data}: no such folder")
 
     from jiboo_trainer.dry_run import dry_run
     from jiboo_trainer.run import Run

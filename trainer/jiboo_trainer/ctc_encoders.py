@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cache
 from typing import Any, ClassVar
 
@@ -20,6 +21,12 @@ from jiboo_trainer.errors import TrainingError
 
 _KALDI_FFT, _KALDI_BANDS, _KALDI_EMPHASIS = 512, 80, 0.97
 _RANGE_NATS = 8 * math.log(10)  # as in our own features, so that digital silence is only very quiet
+
+Hide = Callable[[Tensor], Tensor]  # masks [rows, states, width], before they are given their positions
+
+
+def _same(hidden: Tensor) -> Tensor:
+    return hidden
 
 
 class Family(ABC):
@@ -43,7 +50,7 @@ class Family(ABC):
         return layers
 
     @abstractmethod
-    def embed(self, inputs: Tensor) -> Tensor:
+    def embed(self, inputs: Tensor, hide: Hide = _same) -> Tensor:
         """All that comes before the first layer."""
 
     def finish(self, hidden: Tensor) -> Tensor:
@@ -87,12 +94,12 @@ class Whisper(Family):
         layers: nn.ModuleList = self.module.layers
         return layers
 
-    def embed(self, inputs: Tensor) -> Tensor:
+    def embed(self, inputs: Tensor, hide: Hide = _same) -> Tensor:
         hidden = inputs.to(self.module.dtype)
         for convolution in (self.module.conv1, self.module.conv2):
             hidden = functional.gelu(_convolve(convolution, hidden))
         positions: Tensor = self.module.embed_positions.weight
-        return hidden + positions[: hidden.shape[1]]
+        return hide(hidden) + positions[: hidden.shape[1]]
 
     def finish(self, hidden: Tensor) -> Tensor:
         normalised: Tensor = self.module.layer_norm(hidden)
@@ -131,14 +138,14 @@ class Wav2Vec(Family):
         if (window, hop) != (WINDOW, 2 * HOP):
             raise ValueError("its convolutions do not take 25 ms of audio every 20 ms")
 
-    def embed(self, inputs: Tensor) -> Tensor:
+    def embed(self, inputs: Tensor, hide: Hide = _same) -> Tensor:
         module, (first, *others) = self.module, self.module.feature_extractor.conv_layers
         hidden = first(_framed(inputs).to(module.dtype)).transpose(1, 2)
         for layer in others:
             hidden = _convolve(layer.conv, hidden)
             hidden = layer.activation(layer.layer_norm(hidden) if hasattr(layer, "layer_norm") else hidden)
         projection = module.feature_projection
-        hidden = projection.projection(getattr(projection, "layer_norm", nn.Identity())(hidden))
+        hidden = hide(projection.projection(getattr(projection, "layer_norm", nn.Identity())(hidden)))
         placed: Tensor = hidden + module.encoder.pos_conv_embed(hidden)
         return placed if module.config.do_stable_layer_norm else module.encoder.layer_norm(placed)
 
@@ -205,12 +212,11 @@ class Wav2VecBert(Family):
             for name in ("pointwise_conv1", "pointwise_conv2"):
                 setattr(layer.conv_module, name, _Pointwise(getattr(layer.conv_module, name).weight))
 
-    def embed(self, inputs: Tensor) -> Tensor:
+    def embed(self, inputs: Tensor, hide: Hide = _same) -> Tensor:
         with torch.autocast(inputs.device.type, enabled=False):
             frames = filterbank(_framed(inputs))
         projection = self.module.feature_projection
-        hidden: Tensor = projection.projection(projection.layer_norm(frames.to(self.module.dtype)))
-        return hidden
+        return hide(projection.projection(projection.layer_norm(frames.to(self.module.dtype))))
 
 
 FAMILIES: dict[str, type[Family]] = {
@@ -228,8 +234,11 @@ def untrained(settings: dict[str, Any]) -> Family:
     return family(family.build(config))
 
 
-def pretrained(base: str, layers: int | None) -> Family:
-    """The first layers of a model's encoder, by its hub name or its folder."""
+def pretrained(base: str, layers: int | None, masked: bool = False) -> Family:
+    """The first layers of a model's encoder, by its hub name or its folder.
+
+    If it will be `masked`, it keeps the vector that stood for a hidden state in its pre-training.
+    """
     logging.set_verbosity_error()  # type: ignore[no-untyped-call]  # it would list the weights left unused
     logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
@@ -237,7 +246,7 @@ def pretrained(base: str, layers: int | None) -> Family:
         if config.model_type not in FAMILIES:
             raise ValueError(f"it is a '{config.model_type}' model")
         family = FAMILIES[config.model_type]
-        config.update(family.overrides)
+        config.update(family.overrides | ({"mask_time_prob": 0.05} if masked else {}))
         config.num_hidden_layers = min(layers or config.num_hidden_layers, config.num_hidden_layers)
         return family(AutoModel.from_pretrained(base, config=config, dtype=torch.float32))
     except (OSError, ValueError) as error:

@@ -1,8 +1,5 @@
 """A CTC stage, made ready for the loop."""
 
-from collections.abc import Sequence
-
-import numpy as np
 import torch
 
 from jiboo import store
@@ -12,6 +9,7 @@ from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.ctc_teachers import Teacher, stage_kind
+from jiboo_trainer.ctc_trunk import deepest
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.labelling import Labeller
 from jiboo_trainer.loop import Lesson
@@ -39,7 +37,7 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
     imitated = teacher.model if teacher and stage.imitation else None
     return Lesson(
         objective=CtcObjective(model, torch.from_numpy(bank.samples), imitated, stage.imitation),
-        pretrained=[*model.encoder.parameters(), *model.merge.parameters()],  # the merge starts as a mean
+        pretrained=model.pretrained,
         batches=Splicer(bank, sets, materials.backgrounds, stage.batch_seconds, seed),
         evaluate=lambda: materials.dev.error_rate(model.listen(materials.dev.clips), materials.decoder),
         save=model.save,
@@ -48,20 +46,14 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
 
 def starting_model(stage: CtcStage, base: str) -> CtcModel:
     """A number of `layers` means the first of a pretrained encoder's, or some spread over a CTC model's."""
-    folder, layers = store.find(base), stage.layers
+    folder = store.find(base)
     if (folder / MANIFEST).exists():
         model = CtcModel.from_pack(Pack.open(folder))
     elif stage_kind(folder) == "ctc":
         model = CtcModel.load(folder)
     else:
-        deepest = max(layers) if isinstance(layers, Sequence) else layers
-        model = CtcModel.from_pretrained(base, deepest, stage.merge_after)
-    depth = len(model.family.layers)
-    if not isinstance(layers, Sequence):
-        layers = np.linspace(1, depth, min(layers or depth, depth)).round().astype(int).tolist()
-    if max(layers) > depth:
-        raise TrainingError(f"{stage.name}: {stage.base} has no layer {max(layers)}, only {depth}")
-    model.keep([layer - 1 for layer in layers], stage.merge_after)
+        model = CtcModel.from_pretrained(base, deepest(stage.layers), stage.merge_after)
+    model.keep(stage.layers, stage.merge_after, f"{stage.name}: {stage.base}")
     return model
 
 

@@ -50,7 +50,7 @@ def _imitation(student: Outputs, projected: Tensor, teacher: Outputs) -> dict[st
     }
 
 
-def _inputs(
+def model_inputs(
     spectra: Tensor, bands: int | None, hide: Callable[[Tensor], Tensor] = lambda same: same
 ) -> Tensor:
     """Log-mel frames or, for a model without bands, samples. `hide` takes logarithms."""
@@ -77,12 +77,12 @@ class CtcObjective(nn.Module):
         in_float32 = partial(torch.autocast, batch.units.device.type, enabled=False)
         with in_float32():
             clean, heard = self.augmenter(batch.scene)
-            inputs = _inputs(heard, self.model.bands, mask)
+            inputs = model_inputs(heard, self.model.bands, mask)
         outputs = self.model(inputs)
         losses = {}
         for teacher, projection in zip(self._teachers, self.projections, strict=True):
             with in_float32():  # the teacher's weights are in the precision that it should run in
-                taught = teacher(_inputs(clean, teacher.bands))
+                taught = teacher(model_inputs(clean, teacher.bands))
             for name, loss in _imitation(outputs, projection(outputs.hidden), taught).items():
                 losses[name] = self._imitation * loss
         known = batch.labels >= 0

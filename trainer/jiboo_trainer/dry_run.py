@@ -88,7 +88,8 @@ def dry_run(training: Training) -> Forecast:
         with first_goes_first(training.accelerator):
             if training.writes:
                 run.begin({}, (), training.reporter.say)
-                text_models(run, training.reporter)
+                if not run.recipe.language:
+                    text_models(run, training.reporter)
                 training.check_sound(run, [each for each in training.stages if each.name not in borrowed])
         shared_seconds, shared_disk = time.monotonic() - began, _bytes_in(run.folder)
         estimates = []
@@ -113,6 +114,7 @@ def _rehearse(materials: Materials) -> Estimate:
         before, counted, began = _bytes_in(run.folder), materials.reporter.counted_seconds, time.monotonic()
         with first_goes_first(accelerator):
             lesson = prepare(materials, seed)
+        stage = materials.stage  # which now has its steps, if it gave epochs
         growth = materials.times_the_sample
         seconds = time.monotonic() - began + (materials.reporter.counted_seconds - counted) * (growth - 1)
         prepared = round((_bytes_in(run.folder) - before) * growth)
@@ -127,8 +129,9 @@ def _rehearse(materials: Materials) -> Estimate:
                 learner.evaluate()  # the first loads and compiles
                 began = time.monotonic()
                 learner.evaluate()
-                count = min(stage.evaluations, stage.steps) * materials.times_the_dev_sample
-                seconds += (time.monotonic() - began) * count
+                every = stage.evaluate_every
+                count = -(-stage.steps // every) if every else min(stage.evaluations, stage.steps)
+                seconds += (time.monotonic() - began) * count * materials.times_the_dev_sample
             lesson.objective.eval()
             run.finish(stage.name, lesson.save, {})
     return Estimate(

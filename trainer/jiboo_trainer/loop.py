@@ -77,7 +77,10 @@ class Loop:
     @property
     def _evaluation_due(self) -> bool:
         count, steps, done = self._stage.evaluations, self._stage.steps, self._standing.done
-        return bool(self._learner.lesson.evaluate) and done * count // steps > (done - 1) * count // steps
+        due = done * count // steps > (done - 1) * count // steps
+        if count and (every := self._stage.evaluate_every):
+            due = done % every == 0 or done == steps
+        return bool(self._learner.lesson.evaluate) and due
 
     @property
     def _out_of_patience(self) -> bool:

@@ -5,6 +5,8 @@ left on disk. So `prepare` must never wait for another process, as a collective 
 that is skipped once cached may draw random numbers, so call `seed_all` again before making new weights.
 """
 
+import math
+from collections.abc import Mapping, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +14,10 @@ from pathlib import Path
 from accelerate import Accelerator
 
 from jiboo.ctc.decoder import Decoder
+from jiboo.features import FRAME_MS
+from jiboo.orthography import Orthography
 from jiboo_trainer.corpora import Utterance
+from jiboo_trainer.corpora.splits import shuffled
 from jiboo_trainer.locks import once
 from jiboo_trainer.processes import batches_per_step
 from jiboo_trainer.progress import Reporter
@@ -20,8 +25,8 @@ from jiboo_trainer.recipe import Recipe
 from jiboo_trainer.run import Run
 from jiboo_trainer.sampling import spread
 from jiboo_trainer.sound_bank import Clip, SoundBank
-from jiboo_trainer.sources import DevSet, Sources
-from jiboo_trainer.stage import Speech, Stage
+from jiboo_trainer.sources import DevSet, Measure, Sources
+from jiboo_trainer.stage import Batched, Speech, Stage, Transcribing
 from jiboo_trainer.tables import Row
 from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
 
@@ -85,11 +90,56 @@ class Materials:
         """The sets that this stage reads: those in `shares`, and the words if one of those is spliced."""
         return {each.name: each for each in self.stage.reads(self.recipe.speech)}
 
+    @property
+    def language(self) -> str | None:
+        """The one that the stage is measured in; none for Hokkien."""
+        return self.recipe.written_by(self.stage)
+
+    @property
+    def measure(self) -> Measure:
+        """By which the best step is chosen. A language without spaces has no words to count."""
+        by_words = isinstance(self.stage, Transcribing) and self.stage.best_by == "wer"
+        return "wer" if by_words and self.orthography().spaced else "cer"
+
+    def orthography(self, name: str | None = None) -> Orthography:
+        """Of a speech set, or of the stage's language."""
+        language = self.recipe.language_of(self.speech[name]) if name else self.language
+        return self.sources.orthography(language or "nan")
+
     def utterances(self, name: str) -> list[Utterance]:
         """A speech set, without its bad rows and what is held out. Each is in `bank.clips`."""
-        speech, clips = self.speech[name], self.bank.clips
-        sampled = self.rehearsal and speech.kind != "words"  # splicing needs every word
-        return spread([each for each in self.sources.utterances(speech) if each in clips], _SAMPLE * sampled)
+        sampled = self.rehearsal and self.speech[name].kind != "words"  # splicing needs every word
+        return spread(self._within_hours(name), _SAMPLE * sampled)
+
+    def _within_hours(self, name: str) -> list[Utterance]:
+        """A cap takes from all over the set, and a higher one takes all that a lower one does."""
+        clips = self.bank.clips
+        found = [each for each in self.sources.utterances(self.speech[name]) if each in clips]
+        if not isinstance(self.stage, Batched) or name not in self.stage.hours:
+            return found
+        left_ms, taken = self.stage.hours[name] * 3_600_000, set[Utterance]()
+        for each in shuffled(found):
+            left_ms -= (clips[each].end - clips[each].start) * FRAME_MS
+            if left_ms < 0 and taken:
+                break
+            taken.add(each)
+        return [each for each in found if each in taken]
+
+    def pace(self, lines: Mapping[str, Sized]) -> None:
+        """Give a stage in epochs its steps, now that it is known how many lines of each set it can use."""
+        stage = self.stage
+        if not isinstance(stage, Batched) or not stage.epochs:
+            return
+        count = 0.0
+        for name, share in stage.shares.items():
+            whole = len(self._within_hours(name)) + len(self.sources.rows(self.speech[name]))
+            count += share * len(lines[name]) * whole / (len(self.utterances(name)) + len(self.rows(name)))
+        steps = math.ceil(stage.epochs * count / (stage.batch * self.batches_per_step))
+        line, warm_up = f"{stage.name}: {stage.epochs:g} epochs take {steps:,} steps", stage.warm_up
+        if warm_up > max(steps / 2, 1):  # a published number, for a far larger corpus
+            line, warm_up = f"{line}, so the warm-up is cut to half of them", 0.5
+        self.reporter.say(line)
+        self.stage = stage.model_copy(update={"steps": steps, "warm_up": warm_up})
 
     def rows(self, name: str) -> list[Row]:
         """A spliced set's text, roman and translation."""
@@ -106,7 +156,9 @@ class Materials:
     def times_the_dev_sample(self) -> float:
         if not self.speech:
             return 1
-        return len(spread(list(self.sources.dev_sound), self.stage.dev_clips)) / len(self.dev.clips)
+        return len(spread(list(self.sources.sound(self.language, "dev")), self.stage.dev_clips)) / len(
+            self.dev.clips
+        )
 
     def read_sound(self) -> SoundBank:
         wanted = [each for speech in self.speech.values() for each in self.sources.utterances(speech)]
@@ -129,7 +181,7 @@ class Materials:
     def dev(self) -> DevSet:
         """No more than the stage's `dev_clips`."""
         most = _DEV_SAMPLE if self.rehearsal else self.stage.dev_clips
-        return DevSet(self.recipe, self.data, most, self.sources)
+        return DevSet(self.recipe, self.data, most, self.sources, self.language)
 
     @property
     def text(self) -> Path:

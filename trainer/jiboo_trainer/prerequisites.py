@@ -8,14 +8,16 @@ from collections.abc import Mapping
 from jiboo_trainer.corpora import MANDARIN
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.letters.settings import LetterStage, PretrainingStage
 from jiboo_trainer.materials import Materials
+from jiboo_trainer.stage import Transcribing
 from jiboo_trainer.whisper.settings import PgcaStage, TextStage
 
 
 def check(materials: Materials, is_next: bool) -> None:
     """The stage that `is_next` is about to open its models itself."""
     stage = materials.stage
-    if stage.warm_up > stage.steps:  # as when a recipe that extends another shortens its stage
+    if stage.warm_up > stage.steps > 0:  # as when a recipe that extends another shortens its stage
         raise TrainingError(
             f"{stage.name}: its warm_up of {stage.warm_up:,.0f} steps is longer than its {stage.steps:,} "
             "steps, so it would never reach its learning rate; lower warm_up, or give a share such as 0.1"
@@ -37,6 +39,18 @@ def check(materials: Materials, is_next: bool) -> None:
             starting_model(stage, materials.locate(stage.base))
         if stage.teacher in outside:
             open_teacher(stage, materials)
+    elif isinstance(stage, LetterStage) and outside:
+        from jiboo_trainer.letters import opening
+
+        opening.starting_model(stage, materials.locate(stage.base))
+    elif isinstance(stage, PretrainingStage) and outside:
+        from jiboo_trainer.letters.pretraining import open_pretrained
+
+        open_pretrained(materials.locate(stage.base))
+    if isinstance(stage, Transcribing) and stage.aligner and not materials.earlier(stage.aligner):
+        from jiboo_trainer.transcripts import open_aligner
+
+        open_aligner(stage, materials)
 
 
 def _check_guides(stage: PgcaStage, materials: Materials) -> None:

@@ -15,6 +15,7 @@ from jiboo_trainer.locks import is_locked, locked
 from jiboo_trainer.recipe import Recipe
 
 CHECKPOINT = "checkpoint.pt"
+AFRESH = ", or begin again with "  # opens the advice that only `train` can follow
 _VERSION = 1
 _RECORD, _STAGE_RECORD, _MODEL = "run.json", "stage.json", "model.json"
 
@@ -109,7 +110,7 @@ class Run:
             at_stake = [each for each in followers if each in begun]
             free = all(each in self.recipe.stages and not self._running(each) for each in at_stake)
             if not (free and set(at_stake) <= set(again)):
-                afresh = ", or begin again with " + " ".join(f"--stage {each}" for each in at_stake)
+                afresh = AFRESH + " ".join(f"--stage {each}" for each in at_stake)
                 raise TrainingError(f"{self.folder}: {change}; name another --out{afresh * free}")
         if earlier.text_settings != self.text_settings and (
             is_locked(self.text) or any(map(self._running, begun))
@@ -202,6 +203,8 @@ def _made_of(recipe: Recipe, name: str) -> object:
             recipe.seed,
             stage.model_dump(exclude=stage.ADJUSTABLE),
             [(each.name, each.kind, each.files, recipe.holds_out(each)) for each in speech],
+            [recipe.language_of(each) for each in speech],
+            (recipe.dev_share, recipe.test, recipe.test_share),
             [source.files for source in recipe.background if speech],
         )
         for stage in sorted(recipe.lineage(name), key=lambda stage: stage.name)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import (
     BaseModel,
@@ -62,6 +62,8 @@ class Speech(Source):
     name: str = Field(pattern=NAME)
     kind: SpeechKind = "transcribed"
     tolerance: float | None = Field(None, ge=0, lt=1)  # the share of bad rows that may be left out
+    language: str | None = None  # a code or an orthography's file, if it is not the recipe's
+    control: bool = False  # a source that is unrelated to the recipe's language
 
 
 class Optimiser(Section):
@@ -76,6 +78,7 @@ class Optimiser(Section):
     betas: tuple[_Beta, _Beta] = (0.9, 0.98)
     clipping: float = Field(1, ge=0)  # of the gradient's norm; 0 for none
     evaluations: int = Field(4, ge=0)
+    evaluate_every: int | None = Field(None, gt=0)  # steps, in place of a number of evaluations
     patience: int | None = Field(None, gt=0)  # evaluations in a row without a better CER
     dev_clips: int | None = Field(None, gt=0)
     checkpoint_minutes: float = Field(5, ge=0)
@@ -86,7 +89,13 @@ class Stage(Optimiser):
 
     LESSON: ClassVar[str]  # the module with `prepare(stage, materials, seed) -> loop.Lesson`
     # The settings that may change once a stage has begun.
-    ADJUSTABLE: ClassVar[set[str]] = {"evaluations", "patience", "dev_clips", "checkpoint_minutes"}
+    ADJUSTABLE: ClassVar[set[str]] = {
+        "evaluations",
+        "evaluate_every",
+        "patience",
+        "dev_clips",
+        "checkpoint_minutes",
+    }
 
     kind: str
     name: str = Field(pattern=NAME)
@@ -107,3 +116,37 @@ class Stage(Optimiser):
         speech = list(speech)
         splices = any(each.kind == "spliced" and each.name in self.shares for each in speech)
         return [each for each in speech if each.name in self.shares or (splices and each.kind == "words")]
+
+
+class Batched(Stage):
+    """A stage whose batches are of whole utterances, so that its length can be given in epochs."""
+
+    shares: dict[str, PositiveFloat] = Field(min_length=1)  # with `epochs`, how often a set is in each
+    hours: dict[str, PositiveFloat] = {}  # the most that is taken of a speech set
+    batch: int = Field(gt=0)  # utterances
+    steps: int = Field(0, ge=0)  # with `epochs`, `Materials.pace` counts them
+    epochs: float | None = Field(None, gt=0)
+    longest_seconds: float = Field(10, ge=1, le=30)
+
+    @model_validator(mode="after")
+    def _has_a_length(self) -> Self:
+        if bool(self.steps) == bool(self.epochs):
+            raise ValueError("give its length either in steps or in epochs")
+        refuse_unknown(self.hours, self.shares, "share")
+        return self
+
+
+class Transcribing(Batched):
+    """A stage that learns to write its utterances' text."""
+
+    augmentation: float = Field(0, ge=0, le=1)  # the share of utterances in a new voice, pace and room
+    best_by: Literal["cer", "wer"] = "cer"
+    aligner: str | None = None  # a letter model, which finds the recordings that do not match their text
+    least_score: float = Field(-2, lt=0)  # of an alignment that is kept
+
+    def models(self) -> list[str]:
+        return [*super().models(), *([self.aligner] if self.aligner else [])]
+
+    def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
+        if self.aligner in earlier and earlier[self.aligner].kind != "letters":
+            raise ValueError(f"stage '{self.name}' needs a letters stage as its aligner")

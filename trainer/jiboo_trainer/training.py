@@ -2,7 +2,8 @@
 
 import gc
 import re
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from importlib import import_module
@@ -12,8 +13,10 @@ import torch
 from jiboo import store
 from jiboo.errors import no_such
 from jiboo_trainer import prerequisites
+from jiboo_trainer.corpora.tsv import write_table
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.learner import Lesson, seed_all
+from jiboo_trainer.letters import decoding
 from jiboo_trainer.locks import locked
 from jiboo_trainer.loop import Loop
 from jiboo_trainer.materials import Materials, text_models
@@ -46,21 +49,21 @@ def explaining_memory(stage: Stage) -> Iterator[None]:
 
 
 class Training:
-    def __init__(self, run: Run, only: Sequence[str] = ()) -> None:
-        """With `only`, just those stages and what they need."""
+    def __init__(self, run: Run, only: Sequence[str] = (), wanted: Sequence[str] = ()) -> None:
+        """Just the stages in `only` or `wanted`, if any, and what they need. The former may begin afresh."""
         self.run, self.only = run, only
-        self.stages = run.recipe.lineage(*only) if only else run.recipe.stage
+        self.stages = run.recipe.lineage(*only, *wanted) if only or wanted else run.recipe.stage
         self.accelerator = make_accelerator()
         self.writes: bool = self.accelerator.is_main_process
         self.reporter = Reporter(None, quiet=not self.writes)
-        self._sources = Sources(run.recipe, run.data, self.reporter.say)
+        self.sources = Sources(run.recipe, run.data, self.reporter.say)
 
     def materials(self, run: Run, stage: Stage) -> Materials:
-        return Materials(run, stage, self._sources, self.reporter, self.accelerator)
+        return Materials(run, stage, self.sources, self.reporter, self.accelerator)
 
     def check(self) -> dict[str, str]:
         """Read every table and model, so that a mistake shows before any work. Gives each stage's digest."""
-        run, sources = self.run, self._sources
+        run, sources = self.run, self.sources
         outdated = run.outdated({}, self.only)
         waiting = [stage for stage in self.stages if stage.name in outdated or not run.finished(stage.name)]
         for stage in waiting:
@@ -72,13 +75,21 @@ class Training:
                 sources.rows(speech)
         sources.settle()
         if any(reads[stage.name] for stage in waiting):
-            read_text(run.recipe, run.data)
-        if any(reads[stage.name] and stage.evaluations for stage in waiting):
-            DevSet(run.recipe, run.data, sources=sources)
+            self._check_text()
+        for stage in waiting:
+            if reads[stage.name] and stage.evaluations:
+                DevSet(run.recipe, run.data, sources=sources, language=run.recipe.written_by(stage))
         for stage in waiting:
             if stage.name in outdated or not run.begun(stage.name):
                 prerequisites.check(self.materials(run, stage), is_next=stage is waiting[0])
         return corpora
+
+    def _check_text(self) -> None:
+        run = self.run
+        if not run.recipe.language:
+            read_text(run.recipe, run.data)
+        elif not decoding.given_arpa(run):
+            deque(decoding.sentences(decoding.text_files(run.recipe, run.data)), maxlen=0)
 
     def _check_models(self, stage: Stage) -> None:
         stages = self.run.recipe.stages
@@ -97,23 +108,32 @@ class Training:
             if sets:
                 self.materials(run, stage).read_sound()
 
-    def carry_out(self) -> None:
+    def carry_out(self, begun: Callable[[], None] = lambda: None) -> None:
+        """`begun` is called once the recipe has been checked and recorded."""
         run, corpora = self.run, {}
         with first_goes_first(self.accelerator):
             if self.writes:
-                self._sources.listing = run.bad_rows
+                self.sources.listing = run.bad_rows
                 corpora = self.check()
                 self.reporter.log = run.folder / "log.txt"
                 run.begin(corpora, self.only, self.reporter.say)
+                begun()
+                self._list_test()
                 self.check_sound(run, [stage for stage in self.stages if not run.finished(stage.name)])
-                if not self.only:
+                if not (self.only or run.recipe.language):
                     text_models(run, self.reporter)
         if not run.folder.is_dir():
             raise TrainingError(f"{run.folder}: every machine must see this folder; put it on a shared disk")
         for stage in self.stages:
             self._take_turn(stage, corpora.get(stage.name, ""))
-        if self.writes:
+        if self.writes and not run.recipe.language:
             text_models(run, self.reporter)
+
+    def _list_test(self) -> None:
+        """As a corpus that `jiboo evaluate` can read."""
+        recipe = self.run.recipe
+        if recipe.test or recipe.test_share:
+            write_table(self.run.folder / "test.tsv", self.sources.held_out(recipe.language, "test"))
 
     def _take_turn(self, stage: Stage, corpus: str) -> None:
         run, say = self.run, self.reporter.say

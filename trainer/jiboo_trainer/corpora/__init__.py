@@ -6,7 +6,7 @@ from jiboo_trainer.corpora import finding
 from jiboo_trainer.corpora.audio import complete_refusal, read_audio, usable_audio
 from jiboo_trainer.corpora.checks import checked
 from jiboo_trainer.corpora.faults import TOLERANCE, Fault, Faults, Note
-from jiboo_trainer.corpora.splits import Split, kept_apart, own_part, split
+from jiboo_trainer.corpora.splits import Split, kept_apart, own_part, set_aside, split
 from jiboo_trainer.corpora.utterance import MANDARIN, Utterance
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.tables import find_files
@@ -22,6 +22,7 @@ __all__ = [
     "own_part",
     "read_audio",
     "read_corpus",
+    "set_aside",
     "split",
     "usable_audio",
 ]

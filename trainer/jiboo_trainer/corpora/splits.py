@@ -6,6 +6,7 @@ Whether an episode or a speaker is held out follows from a hash of its name, so 
 import hashlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -35,14 +36,13 @@ def split(utterances: Sequence[Utterance], share: float = 0.05, most: int = 500)
     train = [each for each in utterances if each.part not in ("dev", "test")]
     held = [each for each in utterances if each.part == "dev"]
     if not held:
-        chosen = next(filter(None, (_held_out(train, names, share) for names in _WAYS)), None)
-        if not chosen:
+        if not (chosen := _chosen(train, share)):
             raise TrainingError("there are too few utterances to hold out a dev set; name one with `dev`")
         held = [train[at] for at in sorted(chosen)]
         train = [each for at, each in enumerate(train) if at not in chosen]
     if not train:
         raise TrainingError("the corpus has only dev and test rows, so there is nothing to train on")
-    drawn = set(sorted(held, key=lambda each: _draw(_clip(each)))[:most])
+    drawn = set(shuffled(held)[:most])
     dev = [each for each in held if each in drawn]
     episodes, speakers = (
         len({getattr(each, name) for each in dev} - {""}) for name in ("episode", "speaker")
@@ -53,6 +53,17 @@ def split(utterances: Sequence[Utterance], share: float = 0.05, most: int = 500)
     summary = f"Dev has {len(dev):,} utterances" + f" from {' and '.join(sources)}" * bool(sources)
     unknown = ["The corpus names no speakers, so dev may share voices with training"] * (not speakers)
     return Split(train, dev, [f"{summary}, and training has {len(train):,}", *unknown, *_shared(train, dev)])
+
+
+def set_aside(utterances: Sequence[Utterance], share: float) -> list[Utterance]:
+    """The same, with about `share` of them marked as the test set unless the corpus has one of its own."""
+    if not share or any(each.part == "test" for each in utterances):
+        return list(utterances)
+    free = [each for each in utterances if each.part != "dev"]
+    if not (chosen := _chosen(free, share)):
+        raise TrainingError("there are too few utterances to hold out a test set; name one with `test`")
+    test = {free[at] for at in chosen}
+    return [replace(each, part="test") if each in test else each for each in utterances]
 
 
 def kept_apart(utterances: Sequence[Utterance], dev: Sequence[Utterance]) -> Split:
@@ -73,6 +84,11 @@ def kept_apart(utterances: Sequence[Utterance], dev: Sequence[Utterance]) -> Spl
     left_out = len(utterances) - len(train)
     notes = [f"Leaving {left_out:,} utterances of dev and test out of training"] * bool(left_out)
     return Split(train, list(dev), notes + _shared(train, dev))
+
+
+def shuffled(utterances: Sequence[Utterance]) -> list[Utterance]:
+    """In an order that is the same everywhere, and that a growing corpus keeps."""
+    return sorted(utterances, key=lambda each: _draw(_clip(each)))
 
 
 def _shared(train: Sequence[Utterance], dev: Sequence[Utterance]) -> list[str]:
@@ -118,6 +134,10 @@ _WAYS: list[Callable[[Utterance], list[str]]] = [
     _scene,
     lambda each: [_clip(each)],
 ]
+
+
+def _chosen(utterances: Sequence[Utterance], share: float) -> set[int] | None:
+    return next(filter(None, (_held_out(utterances, names, share) for names in _WAYS)), None)
 
 
 def _held_out(

@@ -1,11 +1,16 @@
 """Our own table: a row for each clip, or for each stretch of a longer recording."""
 
+import csv
+import io
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import partial
+from pathlib import Path
 
+from jiboo import atomic
 from jiboo_trainer.corpora import rows
 from jiboo_trainer.corpora.faults import Findings
+from jiboo_trainer.corpora.utterance import Utterance
 from jiboo_trainer.tables import Row, Table
 
 _MS = re.compile(r"(\d{1,12})(?:[.,](?!\d{3}$)\d+)?")
@@ -19,6 +24,17 @@ def read(table: Table, needed: Collection[str], part: str = "") -> Findings:
         "," in cell and _SECONDS.fullmatch(cell) and not _AMBIGUOUS.fullmatch(cell) for cell in cells
     )
     return rows.utterances(table, needed, part, times=partial(_times, decimal_comma=decimal_comma))
+
+
+def write_table(path: Path, utterances: Sequence[Utterance]) -> None:
+    """Of recordings that stay where they are."""
+    text = io.StringIO()
+    writer = csv.writer(text, delimiter="\t", lineterminator="\n")
+    writer.writerow(["audio", "start_ms", "end_ms", "speaker", "text"])
+    for each in utterances:
+        times = ("", "") if each.end_ms is None else (each.start_ms, each.end_ms)
+        writer.writerow([each.audio.absolute(), *times, each.speaker, " ".join(each.text.split())])
+    atomic.write_all({path: text.getvalue().encode(errors="backslashreplace")})
 
 
 def _times(row: Row, decimal_comma: bool) -> tuple[int, int | None]:

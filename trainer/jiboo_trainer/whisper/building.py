@@ -1,6 +1,6 @@
 """The model that a stage starts from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,17 +20,21 @@ from jiboo_trainer.whisper.model import Transcriber, read_whisper, token_ids
 from jiboo_trainer.whisper.settings import TextStage
 from jiboo_trainer.whisper.vocabulary import NO_TIMES, START, SharedSounds, character_tokenizer, retokenise
 
+_TRANSCRIBE = "<|transcribe|>"
 
-def open_transcriber(name: str) -> Transcriber:
-    """A finished stage's folder, or any Whisper by its hub name or folder."""
+
+def open_transcriber(name: str, language: Sequence[str] = ("<|zh|>",)) -> Transcriber:
+    """A finished stage's folder, or any Whisper by its hub name or folder.
+
+    The latter's prompt has the `language` token, if any. Hokkien takes over that of Chinese.
+    """
     with opening(name, "a Whisper model"):
         if (found := AutoConfig.from_pretrained(name).model_type) != "whisper":
             raise ValueError(f"it is a {found} model")
         if Path(name, "model.json").exists():
             return Transcriber.load(Path(name))
         tokenizer = AutoTokenizer.from_pretrained(name).backend_tokenizer
-        # Whisper has no token for Hokkien, so it takes over that of Chinese.
-        prompt = token_ids(tokenizer, START, "<|zh|>", "<|transcribe|>", NO_TIMES)
+        prompt = token_ids(tokenizer, START, *language, _TRANSCRIBE, NO_TIMES)
         return Transcriber(read_whisper(name), tokenizer, prompt, padded=True, longest_ms=0)
 
 
@@ -38,7 +42,11 @@ def build(
     stage: TextStage, materials: Materials, texts: Iterable[str], teacher: Transcriber | None
 ) -> Transcriber:
     """The stage's Whisper, with every part that it trains unfrozen."""
-    model = open_transcriber(materials.locate(stage.base))
+    model = (
+        _in_language(stage, materials)
+        if materials.language
+        else open_transcriber(materials.locate(stage.base))
+    )
     model.longest_ms = max(model.longest_ms, round(stage.longest_seconds * 1000))
     if stage.kind == "whisper":
         model.pgca = model.guides = None
@@ -71,6 +79,17 @@ def build(
     encoder.embed_positions.requires_grad_(False)
     for layer in (*model.layers, *(() if stage.frozen_encoder else encoder.layers)):
         layer.dropout = stage.dropout
+    return model
+
+
+def _in_language(stage: TextStage, materials: Materials) -> Transcriber:
+    """A language that Whisper has no token for keeps its base's prompt, which at first names none."""
+    model = open_transcriber(materials.locate(stage.base), ())
+    code = stage.language_token or materials.orthography().code.replace("_", "-").partition("-")[0].lower()
+    if model.tokenizer.token_to_id(token := f"<|{code}|>") is not None:
+        model.prompt = token_ids(model.tokenizer, START, token, _TRANSCRIBE, NO_TIMES)
+    elif stage.language_token:
+        raise TrainingError(f"{stage.name}: {stage.base} has no token for the language '{code}'")
     return model
 
 

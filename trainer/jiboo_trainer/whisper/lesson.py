@@ -9,8 +9,6 @@ import torch
 from torch import nn
 from torch.nn.utils import parametrize
 
-from jiboo.features import FRAME_MS
-from jiboo.scoring import character_error_rate
 from jiboo.whisper.inventions import without_runaways
 from jiboo_trainer.augmentation import Augmenter
 from jiboo_trainer.errors import TrainingError
@@ -28,8 +26,6 @@ from jiboo_trainer.whisper.sets import Sets
 from jiboo_trainer.whisper.settings import PgcaStage, TextStage, WhisperStage
 from jiboo_trainer.whisper.speaking import Speaker
 from jiboo_trainer.whisper.syllabus import Syllabus
-
-_CURRICULUM = 0.5  # the share of the steps over which utterances grow to their full length
 
 
 def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) -> Lesson:
@@ -63,20 +59,13 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
     def evaluate() -> float:
         with parametrize.cached():
             texts = transcribe(model, materials.dev.clips, dev_guides, guiding and guiding.embeddings)
-        return character_error_rate(zip(materials.dev.texts, map(without_runaways, texts), strict=True))
+        return materials.dev.rate(map(without_runaways, texts), materials.measure)
 
     def save(folder: Path) -> None:
         fold_sounds(model)
         model.save(folder)
 
-    syllabus = Syllabus(
-        [(lines[name], share) for name, share in stage.shares.items()],
-        stage.batch,
-        (stage.curriculum_seconds or stage.longest_seconds) * 1000 / FRAME_MS,
-        stage.longest_seconds * 1000 / FRAME_MS,
-        _CURRICULUM * stage.steps * materials.batches_per_step,
-        seed,
-    )
+    syllabus = Syllabus.of(lines, materials, seed, stage.curriculum_seconds)
     speaker = Speaker(
         sets.stock, materials.bank.speech, materials.backgrounds, stage.augmentation, stage.perturbation
     )

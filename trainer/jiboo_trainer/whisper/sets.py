@@ -10,6 +10,7 @@ from jiboo.hokkien import HAN, pronounce
 from jiboo_trainer.corpora import MANDARIN, Utterance
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.materials import Materials
+from jiboo_trainer.transcripts import transcribed_lines
 from jiboo_trainer.whisper.lines import Line, heard_line, spliced_line
 from jiboo_trainer.whisper.listening import Listener
 from jiboo_trainer.whisper.settings import TextStage
@@ -29,7 +30,7 @@ class Sets:
         self._recorded = {
             name: self._read(name, speech.kind)
             for name, speech in materials.speech.items()
-            if speech.kind != "spliced"
+            if speech.kind != "spliced" and not materials.language
         }
 
     @cached_property
@@ -39,6 +40,8 @@ class Sets:
 
     def lines(self, name: str) -> list[Line]:
         """Those of the set that are short enough."""
+        if self._materials.language:
+            return transcribed_lines(name, self._stage, self._materials)
         if name in self._recorded:
             found: Sequence[Line | None] = self._recorded[name]
         else:

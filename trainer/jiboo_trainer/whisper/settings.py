@@ -3,22 +3,18 @@
 from collections.abc import Mapping
 from typing import Literal
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field
 
 from jiboo_trainer.guides.pretrained import BERT, TRANSLATOR
-from jiboo_trainer.stage import Layers, Speech, Stage
+from jiboo_trainer.stage import Layers, Speech, Stage, Transcribing
 
 
-class TextStage(Stage):
+class TextStage(Transcribing):
     """A setting that is None is as the base has it."""
 
     LESSON = "jiboo_trainer.whisper.lesson"
 
-    shares: dict[str, PositiveFloat] = Field(min_length=1)
-    batch: int = Field(gt=0)  # utterances
-    longest_seconds: float = Field(10, ge=1, le=30)
     curriculum_seconds: float | None = Field(None, gt=0)  # the longest at first
-    augmentation: float = Field(0, ge=0, le=1)  # the share of utterances in a new voice, pace and room
     perturbation: float = Field(0, ge=0, le=1)  # the chance that a syllable is said in another accent
     listener: str = "starter"  # the CTC pack that finds syllables and labels unlabelled speech
 
@@ -28,6 +24,7 @@ class TextStage(Stage):
     frozen_encoder: bool = False
     hearing: Literal["padded", "unpadded", "squeezed"] | None = None
     vocabulary: Literal["characters"] | None = None
+    language_token: str | None = None  # which of Whisper's stands for a language other than Hokkien
     shared_sounds: bool = False
     dropout: float = Field(0, ge=0, lt=1)
     label_smoothing: float = Field(0, ge=0, lt=1)
@@ -37,6 +34,7 @@ class TextStage(Stage):
         return [*super().models(), *([self.encoder] if self.encoder else [])]
 
     def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
+        super().check(earlier, speech)
         kinds = {speech[name].kind for name in self.shares}
         if "foreign" in kinds:
             raise ValueError(f"stage '{self.name}' has no text to learn from foreign speech")
