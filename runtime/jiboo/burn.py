@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jiboo.document import Document
+from jiboo.languages import Languages
 from jiboo.rendering import MANDARIN, Rendering
 from jiboo.video import BURN_LIBRARIES, OnProgress, Video, output_path
 from jiboo.video.containers import best_suffix, fit
@@ -19,12 +20,14 @@ from jiboo.video.raster import Raster
 _ROUNDING_MS = 2
 
 
-def check(source: Path, stem: Path, font: str | os.PathLike[str] | None = None) -> Path:
-    """Raise now what can be known without the cues. Returns the destination, STEM.nan-zh.burn.EXT."""
+def check(
+    source: Path, stem: Path, font: str | os.PathLike[str] | None = None, languages: Languages | None = None
+) -> Path:
+    """Raise now what can be known without the cues. Returns the destination, STEM.TAG.burn.EXT."""
     movie, program = Movie.open(source), FFmpeg.find(BURN_LIBRARIES)
     Fonts(font)
     Raster.probe(program, movie)
-    destination = output_path(stem, "burn", best_suffix(program, movie, new_picture=True))
+    destination = output_path(stem, "burn", best_suffix(program, movie, new_picture=True), languages)
     check_destination(source, destination)
     return destination
 
@@ -39,8 +42,9 @@ def burn(
 ) -> Video | None:
     """`font` is a file or an installed family. With no cue to show, it writes nothing."""
     movie, program = Movie.open(source), FFmpeg.find(BURN_LIBRARIES)
-    (view,) = replace(rendering or Rendering(), split=False).views
-    if region := document.source and document.source.burned_region:
+    (view,) = replace(rendering or Rendering(), split=False).views_in(document.languages)
+    region = document.source and document.source.burned_region
+    if document.shows_translation:
         view = replace(view, lines=tuple(line for line in view.lines if line != MANDARIN))
     if not view.captions(document):
         return None
@@ -48,7 +52,7 @@ def burn(
     copy = Copy(program, movie, fit(program, movie, destination.suffix, new_picture=True))
     lead_ms = movie.lead_ms(copy.fit.codecs) - _ROUNDING_MS
     fonts = Fonts(font)
-    fonts.require(source, view.captions(document))
+    fonts.require(source, view.captions(document), shipped_first=document.languages.spoken.han)
     copy.files |= overlay(delayed(document, lead_ms), view, raster.aspect, region or None, fonts)
     width, height = raster.shown_size
     draw = f"ass={SCRIPT}:fontsdir={FONT_FOLDER}:original_size={width}x{height}"

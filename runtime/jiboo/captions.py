@@ -1,23 +1,20 @@
 """What one subtitle file shows of a document: which lines, and in which spelling."""
 
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple, Self
 
+from jiboo.direction import directed, undirected
 from jiboo.hokkien import to_poj
+from jiboo.languages import Language, Languages
 from jiboo.lines import fitted
-from jiboo.rendering import HOKKIEN, MANDARIN, ROMAN
+from jiboo.rendering import FIELDS as FIELDS
+from jiboo.rendering import HOKKIEN, LINES, MANDARIN, ROMAN
 
 if TYPE_CHECKING:
     from jiboo.cue import Cue
     from jiboo.document import Document, Entry
-
-FIELDS = {HOKKIEN: "text", ROMAN: "roman", MANDARIN: "translation"}  # of a cue
-
-# For files' names. NAME.zh.srt would pass for the programme's own Mandarin, or even be it.
-BILINGUAL = "nan-zh"
-_ALONE = {HOKKIEN: "jiboo.nan", ROMAN: "jiboo.nan-Latn", MANDARIN: "jiboo.zh"}
-TAGS = (BILINGUAL, *_ALONE.values())
 
 
 class Style(NamedTuple):
@@ -55,16 +52,53 @@ class View:
     lines: tuple[str, ...] = (HOKKIEN, MANDARIN)  # from the top
     poj: bool = False
     verbatim: bool = False
+    languages: Languages = field(default_factory=Languages)
+
+    def within(self, languages: Languages) -> Self:
+        """With only the lines that these languages have, or else the spoken one."""
+        has = {HOKKIEN: True, ROMAN: languages.spoken.romanised, MANDARIN: bool(languages.translation)}
+        lines = tuple(line for line in self.lines if has[line]) or (HOKKIEN,)
+        poj = self.poj and ROMAN in lines and languages.spoken.is_hokkien
+        return replace(self, lines=lines, poj=poj, languages=languages)
+
+    @property
+    def is_bilingual(self) -> bool:
+        return MANDARIN in self.lines and len(self.lines) > 1
 
     @property
     def tag(self) -> str:
+        """For a file's name. NAME.zh.srt would pass for the programme's own Mandarin, or even be it."""
+        spoken = self.languages.spoken
         if MANDARIN in self.lines:
-            return BILINGUAL if len(self.lines) > 1 else _ALONE[MANDARIN]
-        return _ALONE[HOKKIEN if HOKKIEN in self.lines else ROMAN]
+            return self.languages.both_tag if self.is_bilingual else f"jiboo.{self.written(MANDARIN).primary}"
+        if HOKKIEN not in self.lines:
+            return f"jiboo.{spoken.primary}-Latn"
+        return f"jiboo.{spoken.primary}" if spoken.is_hokkien else spoken.code
+
+    def written(self, kind: str) -> Language:
+        """How one kind of line is written."""
+        spoken = self.languages.spoken
+        if kind != ROMAN:
+            return (kind == MANDARIN and self.languages.translation) or spoken
+        if not spoken.is_hokkien:
+            return Language(f"{spoken.primary}-Latn", "Romanised")
+        return Language("nan-Latn-pehoeji", "POJ") if self.poj else Language("nan-Latn-tailo", "Tâi-lô")
 
     def language(self, kind: str) -> str:
-        roman = "nan-Latn-pehoeji" if self.poj else "nan-Latn-tailo"
-        return {HOKKIEN: "nan-Hant", ROMAN: roman, MANDARIN: "zh-Hant"}[kind]
+        return self.written(kind).code
+
+    def name(self, kind: str) -> str:
+        """Of one kind of line, in styles and records."""
+        return kind if self.languages.spoken.is_hokkien else FIELDS[kind]
+
+    @cached_property
+    def right_to_left(self) -> frozenset[str]:
+        """The kinds of line that run that way."""
+        return frozenset(kind for kind in self.lines if self.written(kind).right_to_left)
+
+    def directed(self, line: Line) -> str:
+        """With its direction marked, if any line of the file runs from right to left."""
+        return directed(line.text, line.kind in self.right_to_left) if self.right_to_left else line.text
 
     def text(self, cue: "Cue", kind: str) -> str:
         if kind == MANDARIN:
@@ -89,7 +123,7 @@ class View:
         lines = [
             Line(kind, line)
             for kind in self.lines
-            for line in map(str.strip, _UNPRINTABLE.sub("", self.text(cue, kind)).splitlines())
+            for line in map(undirected, _UNPRINTABLE.sub("", self.text(cue, kind)).splitlines())
             if line
         ]
         counted = [line for line in lines if line.kind != ROMAN]
@@ -97,3 +131,13 @@ class View:
             at, (kind, text) = lines.index(counted[0]), counted[0]
             lines[at : at + 1] = [Line(kind, part) for part in fitted((text,), profile)]
         return Caption(entry, cue.start_ms, cue.end_ms, tuple(lines))
+
+
+def tags(languages: Languages) -> dict[str, View]:
+    """Each tag that a file in these languages may have, with the usual view behind it."""
+    views = (View(lines).within(languages) for lines in [(HOKKIEN, MANDARIN), *((line,) for line in LINES)])
+    return {view.tag: view for view in views}
+
+
+TAGS = tuple(tags(Languages()))
+BILINGUAL = Languages().both_tag

@@ -63,10 +63,10 @@ def run(args: argparse.Namespace) -> int:
     if args.out and (not args.fix or len(paths) > 1):
         raise UsageError("--out goes with --fix and a single file")
     try:
-        profile = Profile.read(args.profile) if args.profile else None
+        Profile.read(args.profile or "default")  # a wrong one is said once, not for each file
     except ProfileError as error:
         raise UsageError(str(error)) from error
-    inspector = Inspector(profile, args.video, args.frame_rate, args.bilingual)
+    inspector = Inspector(args.profile, args.video, args.frame_rate, args.bilingual)
     status, files = CLEAN, []
     for path in paths:
         try:

@@ -34,7 +34,10 @@ class Violation:
 
 
 class Check:
-    """`bilingual` says that a cue's lines are translations of each other; by default, the text decides."""
+    """`bilingual` says that a cue's lines are translations of each other; by default, the text decides.
+
+    So it does whether they have a romanised line, unless that is `glossed`.
+    """
 
     def __init__(
         self,
@@ -43,12 +46,15 @@ class Check:
         frame_rate: Fraction | None = None,
         cuts_ms: Iterable[int] = (),
         bilingual: bool | None = None,
+        glossed: bool | None = None,
     ) -> None:
         self.file = file
         self.rules = Rules(profile, frame_rate or _rate_of(file, profile), cuts_ms, file.precision_ms)
         sample = file.cues[:: 1 + len(file.cues) // _SAMPLE]
         latin = [line for cue in sample for line in cue.lines if _is_latin(line)]
-        self._glossed = 2 * sum(map(is_roman, latin)) > len(latin)
+        self._most_glosses = 1 if glossed else None  # the translation may be in Latin letters too
+        guessed = not profile.is_narrow and 2 * sum(map(is_roman, latin)) > len(latin)
+        self._glossed = guessed if glossed is None else glossed
         self.bilingual = self._is_bilingual(sample) if bilingual is None else bilingual
         lanes = defaultdict(list)
         for index, cue in sorted(enumerate(file.cues), key=lambda pair: pair[1].start_ms):
@@ -137,9 +143,13 @@ class Check:
                     yield index, "off_frame", following
 
     def _text(self, cue: Shown) -> Text:
-        roman = [line for line in cue.lines if _is_latin(line)] if self._glossed else []
+        roman = [line for line in cue.lines if _is_latin(line)][: self._most_glosses] if self._glossed else []
         lines = [line for line in cue.lines if line not in roman]
-        return Text([[line] for line in lines] if self.bilingual or not lines else [lines], roman)
+        return Text(
+            [[line] for line in lines] if self.bilingual or not lines else [lines],
+            roman,
+            self.rules.profile.is_narrow,
+        )
 
     def _is_bilingual(self, sample: Sequence[Shown]) -> bool:
         """Most cues have a second line that echoes the first, differs in script, or alone is Mandarin."""
@@ -147,6 +157,7 @@ class Check:
         pairs = [(lines[0], lines[-1]) for lines in stacks if len(lines) > 1]
         parallel = sum(
             has_han(one) != has_han(other)
+            or (self.rules.profile.is_narrow and _differ_in_script(one, other))
             or (has_han(one) and 4 * len(set(one) & set(other)) >= min(len(set(one)), len(set(other))))
             for one, other in pairs
         )
@@ -161,7 +172,8 @@ class Check:
         match rule:
             case "line_length":
                 if text.widest > profile.line_columns:
-                    width = f"{text.widest / 2:g} full-width characters"
+                    unit = "characters" if profile.is_narrow else "full-width characters"
+                    width = f"{text.widest / profile.character_columns:g} {unit}"
                     return f"a line has {width}; the most is {profile.line_characters}"
                 return f"the romanised line is over {profile.roman_line_letters} letters"
             case "line_count":
@@ -175,7 +187,9 @@ class Check:
                 return f"lasts {shown_ms} ms; the most is {profile.max_duration_ms}"
             case "reading_speed":
                 speed = (
-                    f"{500 * text.columns / shown_ms:.1f} characters a second" if shown_ms > 0 else "no time"
+                    f"{profile.speed(text.columns, shown_ms):.1f} characters a second"
+                    if shown_ms > 0
+                    else "no time"
                 )
                 return f"{speed}; the most is {profile.characters_per_second:g}"
             case "overlap":
@@ -198,6 +212,12 @@ class Check:
         frames = min((tick - cut for cut in self.rules.cuts_near(tick)), key=abs)
         side = "before" if frames < 0 else "after"
         return f"{abs(frames)} frame{'s' * (abs(frames) > 1)} {side} a cut" if frames else "on a cut"
+
+
+def _differ_in_script(one: str, other: str) -> bool:
+    from jiboo.language_codes import script_of
+
+    return script_of(one) != script_of(other)
 
 
 def _is_latin(line: str) -> bool:

@@ -10,11 +10,10 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from jiboo.captions import BILINGUAL
 from jiboo.document import Document
 from jiboo.errors import JibooError, OutputError, UsageError
 from jiboo.fingerprint import Fingerprint
-from jiboo.formats import EDITABLE
+from jiboo.formats import ARCHIVAL, EDITABLE
 from jiboo.inputs import MEDIA_SUFFIXES
 from jiboo.listing import files, matches
 from jiboo.outputs import COPIES, JSON_SUFFIX, Outputs, OutputSet, rendered, targets
@@ -45,7 +44,7 @@ class Delivery:
 
     def copies_of_video(self) -> list[Path]:
         """Those that were muxed or burned beside the JSON."""
-        beside = self.json.parent.glob(f"{glob.escape(self.stem)}.{BILINGUAL}.*")
+        beside = self.json.parent.glob(f"{glob.escape(self.stem)}.{self.document.languages.own_tag}.*")
         return sorted(filter(is_output, beside))
 
     def video(self, given: Path | None = None) -> Path:
@@ -125,13 +124,21 @@ def _render(found: OutputSet, rendering: Rendering, out: Path | None, prefer: Pa
         from jiboo.revision import revised
 
         document = revised(document, [(change.ids, change.cues) for change in changes])
+    edits: dict[Path, Counter[str]] = {}
+    for suffix, record in found.recorded.items():
+        if record.target.format in ARCHIVAL and not found.is_untouched(suffix):
+            from jiboo.annotations.returning import taken_back
+
+            if back := taken_back(document, found, suffix, prefer):
+                document, edits[found.path(suffix)], taken[suffix] = back
     if out:
         copies, refused, notes = _copies(OutputSet(out, found.stem), document, rendering)
         update = found.bring_up_to(document, _NOTHING, taken, copies, notes)
     else:
         update = found.bring_up_to(document, rendering, taken)
-        refused = [path for path in map(found.path, targets(rendering)) if path in update.left]
-    edits: dict[Path, Counter[str]] = {}
+        refused = [
+            path for path in map(found.path, targets(rendering, document.languages)) if path in update.left
+        ]
     for change in changes:
         edits.setdefault(change.path, Counter())[change.kind] += 1
     kept = tuple(dict.fromkeys(update.left + refused))
@@ -175,7 +182,7 @@ def _copies(
     """The files to write in another folder, those there that someone changed, and a note for next time."""
     stored = document.outputs.get(COPIES)
     hashes, new, changed = dict(stored) if isinstance(stored, dict) else {}, {}, []
-    for suffix, content in rendered(document, targets(rendering)).items():
+    for suffix, content in rendered(document, targets(rendering, document.languages)).items():
         path, old = there.path(suffix), there.content(suffix)
         key = sha256(os.fsencode(path.resolve()))[:16]
         if old is not None and old != content and sha256(old) != hashes.get(key):

@@ -1,4 +1,4 @@
-"""Which of a file's tracks and channels hold the Hokkien dialogue, told by listening to excerpts.
+"""Which of a file's tracks and channels hold the dialogue, told by listening to excerpts.
 
 Each test runs only if the cheaper one before it leaves a choice: whether the channels differ at all, then
 which have speech, and last how sure the recogniser is of each, which is least for another language.
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from jiboo.excerpts import EXCERPT_S, excerpts
 from jiboo.feeds import Feed
+from jiboo.languages import Language
 from jiboo.media import Media
 from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Character, Floats, Span, Word
 from jiboo.recognisers import quickest
@@ -90,7 +91,7 @@ def choose(media: Media, pipeline: "Pipeline") -> Choice:
         liveliest = max(voices, key=_is_lively, default=None)
         feeds = (Feed(liveliest.feed.track),) if liveliest else media.feeds
         return Choice(feeds, "no speech was heard in excerpts of any track" * several)
-    best, reason = _best(media, talkers)
+    best, reason = _best(media, talkers, pipeline.languages.spoken)
     chosen = [best, *(voice for voice in talkers if voice is not best and _is_partner(media, voice, best))]
     if len(chosen) > 1:
         reason = "they are microphones at one conversation"
@@ -178,32 +179,36 @@ def _recognise(voices: Sequence[_Voice], pipeline: "Pipeline") -> None:
     recogniser = quickest(pipeline.recogniser)
 
     def hear(span: Span) -> tuple[Word, ...]:
-        return recogniser.recognise([span], [()])[0].words
+        return pipeline.written(recogniser.recognise([span], [()])[0].words)
 
     for voice in voices:
         with closing(in_order(hear, ((span,) for span in voice.spans))) as heard:
             voice.heard = [character for words in heard for word in words for character in word.characters]
 
 
-def _best(media: Media, talkers: Sequence[_Voice]) -> tuple[_Voice, str]:
+def _best(media: Media, talkers: Sequence[_Voice], spoken: Language) -> tuple[_Voice, str]:
     if len(talkers) == 1:
         return talkers[0], "the only one with dialogue"
 
     def is_labelled(voice: _Voice) -> bool:
         track = media.tracks[voice.feed.track - 1]
-        return track.language == "nan" or bool(HOKKIEN_TITLE.search(track.title))
+        if spoken.is_hokkien:
+            return track.language == "nan" or bool(HOKKIEN_TITLE.search(track.title))
+        from jiboo.language_codes import are_one
+
+        return are_one(track.language, spoken.code) or spoken.name.casefold() in track.title.casefold()
 
     main = [voice for voice in talkers if not media.tracks[voice.feed.track - 1].aside] or talkers
     surest = max(voice.confidence for voice in main)
     labelled = [v for v in main if is_labelled(v) and v.confidence > surest - _OTHER_LANGUAGE]
     if len(labelled) == 1:
-        return labelled[0], "it has dialogue and is labelled Hokkien"
+        return labelled[0], f"it has dialogue and is labelled {spoken.name}"
     best, *rivals = sorted(labelled or main, key=lambda voice: -voice.confidence)
     rivals = [voice for voice in rivals if not _says_the_same(voice, best)]
     if rivals and rivals[0].confidence > best.confidence - _SURER:
         other = rivals[0].feed if rivals[0].feed.track == best.feed.track else rivals[0].feed.track
-        return best, f"it sounded most like Hokkien, but only just; if it is not, use --track {other}"
-    return best, "it sounded most like Hokkien"
+        return best, f"it sounded most like {spoken.name}, but only just; if it is not, use --track {other}"
+    return best, f"it sounded most like {spoken.name}"
 
 
 def _says_the_same(one: _Voice, other: _Voice) -> bool:

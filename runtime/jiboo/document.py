@@ -116,6 +116,12 @@ class Document:
             return self.source.timecode
         return Timecode(0, self.frame_rate) if self.frame_rate else None
 
+    @property
+    def shows_translation(self) -> bool:
+        """Whether the picture has it already. What is found there is always Chinese."""
+        translation = self.languages.translation
+        return bool(self.source and self.source.burned_region and translation and translation.han)
+
     @cached_property
     def memo(self) -> dict[object, Any]:
         """For work that several formats share."""

@@ -19,6 +19,7 @@ from jiboo.document import Document
 from jiboo.errors import JibooError
 from jiboo.formats.shown import Shown
 from jiboo.hokkien import MANDARIN_ONLY, parse_syllable
+from jiboo.languages import Language
 from jiboo.lines import has_han, is_roman
 from jiboo.reading import SubtitleError, SubtitleFile
 from jiboo.records import Record, digest
@@ -202,7 +203,7 @@ def _change(path: Path, group: _Group, view: View, precision_ms: int) -> Change:
                 n: ms for n, ms in fields.items() if ms // precision_ms != getattr(before, n) // precision_ms
             }
         if not before or before.text != shown.text:
-            for kind, text in _languages(shown.lines, was).items():
+            for kind, text in _languages(shown.lines, was, view.languages.spoken).items():
                 if not before or text != before.text_of(kind):
                     fields[FIELDS[kind]] = _LATIN.sub(_in_tailo, text) if kind == ROMAN and view.poj else text
         if view.verbatim and before and "text" in fields:
@@ -232,11 +233,11 @@ def _described(cues: Sequence[Caption | Shown]) -> str:
     )
 
 
-def _languages(lines: Sequence[str], was: dict[str, str]) -> dict[str, str]:
+def _languages(lines: Sequence[str], was: dict[str, str], spoken: Language) -> dict[str, str]:
     """Which language each line is in. `was` has the old text of each, in the order in which they stand."""
     kinds = list(was)
     han = [kind for kind in kinds if kind != ROMAN]
-    roman = [line for line in lines if ROMAN in was and (not han or is_roman(line))]
+    roman = [line for line in lines if ROMAN in was and (not han or _is_reading(line, was, spoken))]
     others = [line for line in lines if line not in roman]
     if len(lines) == len(kinds) and all(text.strip() for text in was.values()) and ROMAN in was and not roman:
         roman = [line for line in lines[kinds.index(ROMAN) :][:1] if not has_han(line)]
@@ -256,7 +257,16 @@ def _languages(lines: Sequence[str], was: dict[str, str]) -> dict[str, str]:
         elif len(others) == 1 and MANDARIN in han and MANDARIN_ONLY & set(line):
             kind = MANDARIN
         found[kind].append(line)
-    return {kind: _restored("\n".join(found[kind]), was[kind]) for kind in kinds}
+    texts = {kind: "\n".join(found[kind]) for kind in kinds}
+    # In other scripts, one ? is likelier typed than lost.
+    lost = "?" if spoken.han else "??"
+    return {kind: _restored(text, was[kind]) if lost in text else text for kind, text in texts.items()}
+
+
+def _is_reading(line: str, was: dict[str, str], spoken: Language) -> bool:
+    if spoken.is_hokkien:
+        return is_roman(line)
+    return max(was, key=lambda kind: (_likeness(line, was[kind]), kind != ROMAN)) == ROMAN
 
 
 def _share(line: str, old: str) -> int:
@@ -270,8 +280,6 @@ def _likeness(one: str, other: str) -> float:
 
 def _restored(text: str, old: str) -> str:
     """Saving as Big5 or GBK writes ? for a character that it lacks, or ?? for one such as 𪜶."""
-    if "?" not in text:
-        return text
     lost = {
         c for c in old if c not in text and not (c.encode("cp950", "ignore") and c.encode("gbk", "ignore"))
     }

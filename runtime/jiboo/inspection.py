@@ -9,13 +9,15 @@ from pathlib import Path
 
 from jiboo.atomic import write_all
 from jiboo.backups import backup_path
-from jiboo.captions import BILINGUAL, TAGS
+from jiboo.captions import BILINGUAL, TAGS, tags
 from jiboo.checking import Check, Violation
 from jiboo.errors import JibooError, MediaError, OutputError
 from jiboo.inputs import MEDIA_SUFFIXES
+from jiboo.language import spoken_in
 from jiboo.listing import files
 from jiboo.profile import Profile
 from jiboo.reading import SUFFIXES, SubtitleError, SubtitleFile, read_bytes
+from jiboo.rendering import ROMAN
 from jiboo.settings import Settings, project_settings
 from jiboo.timecode import Timecode, timestamp
 
@@ -50,13 +52,14 @@ class _Setting:
     timecode: Timecode | None = None
     cuts_ms: tuple[int, ...] = ()
     bilingual: bool | None = None
+    glossed: bool | None = None
 
 
 @dataclass(frozen=True)
 class Inspector:
     """What is not given comes from a jiboo.toml, the JSON beside a file that Jiboo wrote, or the file."""
 
-    profile: Profile | None = None
+    profile: Path | str | None = None  # a built-in style's name, or a file
     video: Path | None = None
     frame_rate: Fraction | None = None
     bilingual: bool | None = None
@@ -79,7 +82,9 @@ class Inspector:
             raise OutputError(
                 f"{path}: cannot be repaired without harm to its markup, so it is left as it is"
             )
-        again = Check(file, setting.profile, check.rules.rate, setting.cuts_ms, check.bilingual)
+        again = Check(
+            file, setting.profile, check.rules.rate, setting.cuts_ms, check.bilingual, setting.glossed
+        )
         after = _report(again, setting, with_repairs=False)
         if out and os.path.lexists(out) and not (out.is_file() and read_bytes(out) == content):
             raise OutputError(f"{out}: exists already; name a new file")
@@ -92,17 +97,19 @@ class Inspector:
     def _check(self, file: SubtitleFile) -> tuple[Check, _Setting]:
         if not file.source.strip():  # as a failed export leaves it
             raise SubtitleError(f"{file.path}: is empty")
-        setting = _as_made(file.path)
-        if self.profile:
-            setting = replace(setting, profile=self.profile)
-        elif (named := project_settings(file.path.parent).profile) != Settings.profile:
-            setting = replace(setting, profile=Profile.read(named if isinstance(named, str) else Path(named)))
+        setting = _as_made(file.path) or _as_found(file)
+        named = self.profile or project_settings(file.path.parent).profile
+        if self.profile or named != Settings.profile:
+            profile = Profile.read(named if isinstance(named, str) else Path(named), setting.profile.script)
+            setting = replace(setting, profile=profile)
         if self.video:
             setting = _with_picture(setting, self.video)
         if self.frame_rate and self.frame_rate != setting.frame_rate:
             setting = replace(setting, frame_rate=self.frame_rate, timecode=Timecode(0, self.frame_rate))
         bilingual = setting.bilingual if self.bilingual is None else self.bilingual
-        return Check(file, setting.profile, setting.frame_rate, setting.cuts_ms, bilingual), setting
+        return Check(
+            file, setting.profile, setting.frame_rate, setting.cuts_ms, bilingual, setting.glossed
+        ), setting
 
 
 def _report(check: Check, setting: _Setting, with_repairs: bool = True) -> Report:
@@ -110,19 +117,32 @@ def _report(check: Check, setting: _Setting, with_repairs: bool = True) -> Repor
     return Report(file.path, len(file.cues), check.rules.rate, setting.timecode, check.bilingual, violations)
 
 
-def _as_made(path: Path) -> _Setting:
-    if not path.stem.endswith(tuple(f".{tag}" for tag in TAGS)):
-        return _Setting(Profile.read())
+def _as_made(path: Path) -> _Setting | None:
+    if "." not in path.stem:
+        return None
     from jiboo.document import Document
     from jiboo.outputs import OutputSet
+    from jiboo.records import Record
 
-    bilingual = path.stem.endswith(BILINGUAL)
-    if found := OutputSet.beside(path):
-        with suppress(JibooError):  # the file can be checked without it, and the report says at which rate
-            document = Document.open(found.json, with_cues=False)
+    if not (found := OutputSet.beside(path)):
+        return None
+    with suppress(JibooError):  # the file can be checked without it, and the report says at which rate
+        document, suffix = Document.open(found.json, with_cues=False), path.name[len(found.stem) + 1 :]
+        if view := tags(document.languages).get(suffix.rpartition(".")[0]):
+            record = Record.read(document.outputs.get(suffix), document.languages)
+            is_told = document.languages.spoken.is_hokkien  # Tâi-lô can be told from its spelling
+            glossed = None if is_told else ROMAN in (record.target.view if record else view).lines
             cuts_ms = document.source.cuts_ms if document.source else ()
-            return _Setting(document.profile, document.frame_rate, document.timecode, cuts_ms, bilingual)
-    return _Setting(Profile.read(), bilingual=bilingual)
+            picture = document.frame_rate, document.timecode, cuts_ms
+            return _Setting(document.profile, *picture, view.is_bilingual, glossed)
+    return None
+
+
+def _as_found(file: SubtitleFile) -> _Setting:
+    stem = file.path.stem
+    if stem.endswith(tuple(f".{tag}" for tag in TAGS)):
+        return _Setting(Profile.read(), bilingual=stem.endswith(BILINGUAL))
+    return _Setting(Profile.read(script=spoken_in([cue.lines[0] for cue in file.cues], stem).script))
 
 
 def _with_picture(setting: _Setting, video: Path) -> _Setting:

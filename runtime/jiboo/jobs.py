@@ -2,13 +2,15 @@
 
 import os
 import time
-from collections.abc import Generator, Iterable, Sequence
+from collections.abc import Callable, Generator, Iterable, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Unpack
+from typing import Unpack
 
 from jiboo.claims import BusyError
+from jiboo.cluster.address import Cluster, require_extra
 from jiboo.crew import Crew, LocalCrew
 from jiboo.cue import Cue
 from jiboo.dispatch import Dispatcher, retry_delay_s
@@ -23,10 +25,8 @@ from jiboo.settings import GUIDE_MODES, Options, Settings, SettingsError, StrPat
 from jiboo.sidecars import Folder
 from jiboo.task import Task, failure
 from jiboo.toolkit import Toolkit, Toolkits
+from jiboo.watching import HotFolder
 from jiboo.workers import checked_jobs
-
-if TYPE_CHECKING:
-    from jiboo.cluster import Cluster
 
 
 class Subtitler:
@@ -42,16 +42,14 @@ class Subtitler:
 
     def plan(self, inputs: StrPath | Iterable[StrPath]) -> list[Job]:
         """A job for each file that these files, folders and wildcards name."""
-        self._refresh()
-        given = self._given
-        jobs = plan([inputs] if isinstance(inputs, str | os.PathLike) else inputs, given.out)
+        given, jobs = self._given, self._plan(_several(inputs))
         if (count := sum(not job.error for job in jobs)) > 1:
             if given.guide not in GUIDE_MODES:
                 advice = "put each beside its video as NAME.zh.srt instead"
                 raise UsageError(f"{given.guide}: one guide cannot serve {count} videos; {advice}")
             if given.script:
                 raise UsageError(f"{given.script}: one script cannot serve {count} videos")
-        return jobs if given.out else list(map(self._placed, jobs))
+        return jobs
 
     def run(self, job: Job, on_progress: OnProgress | None = None) -> Result:
         """A bad file is a failed result. A bad pack raises, as does `on_progress` to cancel the job.
@@ -59,21 +57,17 @@ class Subtitler:
         If another run is working on the file, this one waits to see what is left to do.
         """
         while True:
+            task = self.task(job)
             try:
-                return self.attempt(job, on_progress)
+                return task.run(on_progress) if isinstance(task, Task) else task
             except BusyError:
                 if on_progress:
                     on_progress(waiting(job.source))
                 time.sleep(retry_delay_s())
 
-    def attempt(self, job: Job, on_progress: OnProgress | None = None) -> Result:
-        """As `run`, but raises `BusyError` and does not wait."""
-        task = self._task(job)
-        return task.run(on_progress) if isinstance(task, Task) else task
-
     def foresee(self, job: Job) -> Result:
         """What `run` would do, and why. It loads no model and writes nothing."""
-        task = self._task(job)
+        task = self.task(job)
         return task.foresee() if isinstance(task, Task) else task
 
     def run_all(
@@ -82,7 +76,7 @@ class Subtitler:
         on_progress: OnProgress | None = None,
         *,
         jobs: int | None = None,
-        cluster: "Cluster | None" = None,
+        cluster: Cluster | None = None,
         on_notice: OnNotice | None = None,
     ) -> Generator[Result, None, None]:
         """The results in the order of `planned`. Closing the generator cancels the rest."""
@@ -93,6 +87,34 @@ class Subtitler:
         with closing(self._crew(jobs, cluster, on_notice)) as crew:
             yield from Dispatcher(crew, on_progress).in_order(planned)
 
+    def watch(
+        self,
+        folders: StrPath | Iterable[StrPath],
+        on_progress: OnProgress | None = None,
+        *,
+        settle_s: float | None = None,
+        jobs: int | None = None,
+        cluster: Cluster | None = None,
+        on_notice: OnNotice | None = None,
+        on_look: Callable[[], None] = lambda: None,
+    ) -> Generator[Result, None, None]:
+        """A result for each video that is there or arrives. To stop, close it or raise from a callback."""
+        _check(jobs, cluster)
+        watched = _several(folders)
+        if self._given.guide not in GUIDE_MODES or self._given.script:
+            raise UsageError("one guide or script cannot serve every video that arrives")
+        for folder in watched:
+            if not os.path.isdir(folder):  # noqa: PTH112 (to Path, an empty name is a folder)
+                raise UsageError(f"{folder}: is not a folder, and only folders can be watched")
+        notify = on_notice or (lambda _: None)
+        hot = HotFolder(partial(self._plan, watched, growing=True), settle_s, notify)
+
+        def results() -> Generator[Result, None, None]:
+            with closing(self._crew(jobs, cluster, notify)) as crew:
+                yield from hot.results(Dispatcher(crew, on_progress), on_look)
+
+        return results()
+
     def cues(self, source: StrPath) -> Generator[Cue, None, None]:
         """A file's cues as they are made, before any is moved to a shot change. Nothing is written."""
         from jiboo.transcription import Transcription
@@ -100,20 +122,35 @@ class Subtitler:
         self._refresh()
         media = Media.open(Path(source))
         toolkit = self._toolkit(media.path)
-        search = GuideSearch.start(toolkit.settings.guide, media.path, self._folder(media.path), ())
+        search = GuideSearch.start(
+            toolkit.settings.guide, media.path, self._folder(media.path), (), toolkit.languages.spoken
+        )
         report = Reporter(media.path, media.duration_ms)
         yield from Transcription(media, toolkit, search, Fingerprint(media.path), report).cues()
 
-    def _crew(self, jobs: int | None, cluster: "Cluster | None", on_notice: OnNotice | None) -> Crew:
-        return LocalCrew(self._task, jobs)
-
-    def _task(self, job: Job) -> Task | Result:
+    def task(self, job: Job, *, afresh: bool = False) -> Task | Result:
+        """The job with its settings, or its failure. Unless `afresh`, folders are as they were when planned."""
+        if afresh:
+            self._refresh()
         try:
             if job.error:
                 raise job.error
             return Task(job, self._toolkit(job.source), self._folder(job.source))
         except (JibooError, OSError) as error:
             return Result(job.source, "failed", error=failure(job.source, error))
+
+    def _plan(self, inputs: Iterable[StrPath], *, growing: bool = False) -> list[Job]:
+        self._refresh()
+        jobs = plan(inputs, self._given.out, growing=growing)
+        return jobs if self._given.out else list(map(self._placed, jobs))
+
+    def _crew(self, jobs: int | None, cluster: Cluster | None, on_notice: OnNotice | None) -> Crew:
+        if not cluster:
+            return LocalCrew(self.task, jobs)
+        require_extra()
+        from jiboo.cluster.crew import ClusterCrew
+
+        return ClusterCrew(cluster, self._options, self.task, on_notice or (lambda _: None))
 
     def _refresh(self) -> None:
         self._folders.clear()
@@ -143,7 +180,11 @@ class Subtitler:
             raise SettingsError(str(error)) from error
 
 
-def _check(jobs: int | None, cluster: "Cluster | None") -> None:
+def _several(inputs: StrPath | Iterable[StrPath]) -> list[StrPath]:
+    return [inputs] if isinstance(inputs, str | os.PathLike) else list(inputs)
+
+
+def _check(jobs: int | None, cluster: Cluster | None) -> None:
     if jobs is not None and cluster:
         raise UsageError("on a cluster, each worker has its own number of jobs; give --jobs to the workers")
     if jobs is not None:
@@ -156,7 +197,7 @@ def subtitle(
     on_progress: OnProgress | None = None,
     jobs: int | None = None,
     dry_run: bool = False,
-    cluster: "Cluster | None" = None,
+    cluster: Cluster | None = None,
     **options: Unpack[Options],
 ) -> list[Result]:
     """What `jiboo subtitle` does. There is a result for each file, and a bad file's holds its error."""

@@ -72,8 +72,10 @@ def tagged(ending: str, *, rare: bool = False) -> str | None:
     return code if rare or primary in _USUAL or (len(primary) == 2 and primary not in _ALSO_CHINESE) else None
 
 
-def in_name(stem: str) -> str:
+def in_name(stem: str, video: str = "") -> str:
     """The code that a file's name ends with, as ep1.en and English do, or else UNKNOWN."""
+    if video and stem.startswith(video) and not stem[len(video) :][:1].isalnum():
+        stem = f".{stem.removeprefix(video)}"
     _, dot, ending = stem.rpartition(".")
     return tagged(ending, rare=bool(dot)) or UNKNOWN
 

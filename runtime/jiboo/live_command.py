@@ -6,6 +6,7 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from jiboo.errors import UsageError
@@ -63,7 +64,6 @@ def run(args: argparse.Namespace) -> int:
     if not (args.source or args.microphones):
         raise UsageError("name a source, such as mic; `jiboo live --help` lists the kinds")
     tune_process()
-    from jiboo.captions import View
     from jiboo.live import CaptionPage, Final, Notice, Ready, Session, microphones
     from jiboo.settings import Options
 
@@ -75,8 +75,7 @@ def run(args: argparse.Namespace) -> int:
         return 0
     options = {name: value for name, value in vars(args).items() if name in Options.__optional_keys__}
     session = Session(args.source, name=args.name, raw=args.raw, wait=args.wait, **options)
-    views = session.settings.rendering.views
-    view = View(sum((each.lines for each in views), ()), any(each.poj for each in views), views[0].verbatim)
+    (view,) = replace(session.settings.rendering, split=False).views_in(session.languages)
     cues = 0
     with ExitStack() as stack:
         page = None if args.serve is None else stack.enter_context(CaptionPage(args.serve, view))

@@ -60,5 +60,5 @@ def _joined(held: list[Word]) -> Iterator[Word]:
     if held:
         number, *rest = held
         for word in rest:
-            number = number.joined(word, "" if word.roman.startswith("-") else " ")
+            number = number.joined(word, " " * (word.roman[:1] not in ("", "-")))
         yield number

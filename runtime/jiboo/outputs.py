@@ -6,18 +6,21 @@ replaced: a new result then takes the next stem (ep1.v2, ep1.v3), so every set s
 
 import os
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import count
+from itertools import count, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from jiboo import formats
 from jiboo.atomic import check_writable, remove, write_all
 from jiboo.backups import backup_path
-from jiboo.captions import TAGS
+from jiboo.captions import TAGS, tags
 from jiboo.document import Document, Origin, with_outputs
+from jiboo.errors import JibooError
 from jiboo.fingerprint import Fingerprint
+from jiboo.languages import Languages
 from jiboo.records import Record, Target, sha256
 from jiboo.rendering import Rendering
 
@@ -25,18 +28,19 @@ JSON_SUFFIX = ".jiboo.json"
 COPIES = "copies"  # among a document's outputs: the hashes of the files written to other folders
 
 
-def targets(asked: Rendering) -> dict[str, Target]:
+def targets(asked: Rendering, languages: Languages | None = None) -> dict[str, Target]:
     """By the end of its name, each file asked for."""
-    every = (Target(name, view) for name in asked.formats for view in asked.views)
+    views = asked.views_in(languages or Languages())
+    every = (Target(name, view) for name in asked.formats for view in views)
     return {target.suffix: target for target in every}
 
 
 def rendered(document: Document, wanted: Mapping[str, Target]) -> dict[str, bytes]:
     """No file without cues, since players report an empty subtitle file as broken."""
     return {
-        suffix: formats.render(name, document, view)
-        for suffix, (name, view) in wanted.items()
-        if view.captions(document)
+        suffix: formats.render(target.format, document, target.view)
+        for suffix, target in wanted.items()
+        if target.shows_any(document)
     }
 
 
@@ -57,8 +61,21 @@ class OutputSet:
     def beside(cls, path: Path) -> Self | None:
         """The set that this is the JSON, the video or a subtitle file of."""
         stems = [path.name.removesuffix(JSON_SUFFIX), path.stem]
-        stems += [path.stem.removesuffix(f".{tag}") for tag in TAGS]
-        return next((found for stem in stems if (found := cls(path.parent, stem)).json.is_file()), None)
+        stems += [path.stem.removesuffix(f".{tag}") for tag in (*TAGS, "jiboo")]
+        sets = (cls(path.parent, stem) for stem in stems)
+        return next((found for found in sets if found.json.is_file()), None) or cls._in_language(path)
+
+    @classmethod
+    def _in_language(cls, path: Path) -> Self | None:
+        """Only the document can tell whether the end of a name is the tag of its language."""
+        stem = path.stem.rpartition(".")[0]
+        for found in (cls(path.parent, each) for each in dict.fromkeys([stem.removesuffix(".jiboo"), stem])):
+            with suppress(JibooError):
+                if found.json.is_file():
+                    languages = Document.open(found.json, with_cues=False).languages
+                    if path.stem.removeprefix(f"{found.stem}.") in tags(languages):
+                        return found
+        return None
 
     @property
     def json(self) -> Path:
@@ -85,7 +102,10 @@ class OutputSet:
 
     @cached_property
     def recorded(self) -> dict[str, Record]:
-        records = map(Record.read, self.document.outputs.values()) if self.document else ()
+        document = self.document
+        records = (
+            [Record.read(each, document.languages) for each in document.outputs.values()] if document else []
+        )
         return {record.target.suffix: record for record in records if record}
 
     @cached_property
@@ -103,20 +123,30 @@ class OutputSet:
         content, record = self.content(suffix), self.recorded.get(suffix)
         return content is None or (record is not None and record.sha256 == sha256(content))
 
-    def targets(self, asked: Rendering) -> dict[str, Target]:
-        """Those asked for, and those written earlier, which must not be left stale."""
-        there = {suffix: record for suffix, record in self.recorded.items() if self.path(suffix).is_file()}
-        return {suffix: record.target for suffix, record in there.items()} | targets(asked)
+    def targets(self, asked: Rendering, languages: Languages | None = None) -> dict[str, Target]:
+        """Those asked for, and those written earlier, which must not be left stale.
 
-    def protected(self, asked: Rendering, document: Document | None) -> list[Path]:
+        `languages` are those of a document that is to take this one's place.
+        """
+        languages = languages or (self.document.languages if self.document else Languages())
+        earlier = (Target(name, view.within(languages)) for name, view in self._there().values())
+        return {target.suffix: target for target in earlier} | targets(asked, languages)
+
+    def _there(self) -> dict[str, Target]:
+        return {end: record.target for end, record in self.recorded.items() if self.path(end).is_file()}
+
+    def protected(
+        self, asked: Rendering, document: Document | None, languages: Languages | None = None
+    ) -> list[Path]:
         """What writing this new document would destroy."""
-        others = {
-            suffix: target
-            for suffix, target in self.targets(asked).items()
+        wanted = self.targets(asked, document.languages if document else languages)
+        others = [
+            suffix
+            for suffix in self._there() | wanted
             if self.content(suffix) is not None
             and (not self.is_untouched(suffix) or self.recorded[suffix].theirs)
-        }
-        new = rendered(document, others) if document else {}
+        ]
+        new = rendered(document, {end: wanted[end] for end in others if end in wanted}) if document else {}
         paths = [self.path(suffix) for suffix in others if new.get(suffix) != self.content(suffix)]
         unscripts = self.script and document and not document.settings.get("script")
         unguides = (
@@ -181,7 +211,7 @@ class OutputSet:
         return Update(list(files), left, list(backups))
 
     def write(self, document: Document, asked: Rendering) -> list[Path]:
-        wanted = self.targets(asked)
+        wanted = self.targets(asked, document.languages)
         new = rendered(document, wanted)
         records = {s: Record(wanted[s], sha256(new[s]), wanted[s].digests(document)).fields() for s in new}
         if self.document and COPIES in self.document.outputs:
@@ -189,7 +219,7 @@ class OutputSet:
         # The JSON goes last, because it is what marks the source as done.
         files = {self.path(suffix): content for suffix, content in new.items()}
         files[self.json] = replace(document, outputs=records).to_bytes()
-        for suffix in wanted.keys() - new.keys():
+        for suffix in (self._there() | wanted).keys() - new.keys():
             remove(self.path(suffix))
         write_all(files)
         return list(files)
@@ -198,7 +228,16 @@ class OutputSet:
 class Outputs:
     """The sets of files that one source has in a folder, or may have."""
 
-    def __init__(self, folder: Path, fingerprint: Fingerprint, has_twin: bool, asked: Rendering) -> None:
+    def __init__(
+        self,
+        folder: Path,
+        fingerprint: Fingerprint,
+        has_twin: bool,
+        asked: Rendering,
+        languages: Languages | None = None,
+    ) -> None:
+        """`languages` are those that a new result is expected to have."""
+        self._languages = languages or Languages()
         self._folder, self._fingerprint, self._asked = folder, fingerprint, asked
         source = fingerprint.path
         real = source.parent.resolve() / source.name
@@ -222,8 +261,13 @@ class Outputs:
 
     def _existing(self, stem: str) -> list[OutputSet]:
         found = []
-        for candidate in self._versions(stem):
-            if not (candidate.document or any(candidate.path(end).is_file() for end in targets(self._asked))):
+        for candidate, following in pairwise(self._versions(stem)):
+            # The next version knows the names that sent it there, in whatever language it is.
+            if not (
+                candidate.document
+                or any(candidate.path(end).is_file() for end in targets(self._asked, self._languages))
+                or any(candidate.path(end).is_file() for end in following.recorded)
+            ):
                 break
             found.append(candidate)
         return found
@@ -277,7 +321,7 @@ class Outputs:
         for candidate in self._versions(self._stem):
             if candidate.document and not self._is_own(candidate):
                 passed.append(candidate.json)
-            elif protected := candidate.protected(self._asked, document):
+            elif protected := candidate.protected(self._asked, document, self._languages):
                 passed += protected
             else:
                 break
@@ -286,7 +330,7 @@ class Outputs:
     def check(self) -> tuple[list[Path], list[Path]]:
         """What `write` is likely to return."""
         vacant, passed = self._vacant(None)
-        paths = [*map(vacant.path, vacant.targets(self._asked)), vacant.json]
+        paths = [*map(vacant.path, vacant.targets(self._asked, self._languages)), vacant.json]
         check_writable(self._folder, paths)
         return paths, passed
 

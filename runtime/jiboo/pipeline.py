@@ -12,6 +12,7 @@ from jiboo.cue import Cue
 from jiboo.devices import CPU, Device
 from jiboo.disfluency import Cleaning
 from jiboo.glossary import Glossary
+from jiboo.languages import Languages
 from jiboo.layout import Layout
 from jiboo.lines import tidy
 from jiboo.once import loaded_once
@@ -24,6 +25,7 @@ from jiboo.script import Script
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
 from jiboo.timing import Timing
+from jiboo.wording import written
 from jiboo.workers import in_order
 
 if TYPE_CHECKING:
@@ -43,7 +45,8 @@ class Pipeline:
         device: Device = CPU,
     ) -> None:
         self.pack = pack
-        self.profile = profile or Profile.read()
+        self.languages = Languages.of(pack)
+        self.profile = profile or Profile.read(script=self.languages.spoken.script)
         self.glossary = glossary
         self.device = device
 
@@ -71,7 +74,7 @@ class Pipeline:
         guided = ((span, pairing.during(span)) for span in found)
         jobs = ((span, partial(_recognise, self.recogniser, span, over)) for span, over in guided)
         with closing(cache.words(guided, recall) if cache else in_order(recall, jobs)) as heard:
-            words = (word for span_words in heard for word in span_words)
+            words = (word for span_words in heard for word in self.written(span_words))
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
@@ -86,28 +89,41 @@ class Pipeline:
 
     def note_unreadable(self, note: Callable[[str], None]) -> None:
         if self.glossary and (terms := self.recogniser.unreadable_terms):
-            note(f"{self.glossary.path}: these terms need a reading before they can be heard: {some(terms)}")
+            has_readings = self.languages.spoken.romanised
+            cause = (
+                "need a reading before they can be heard" if has_readings else "cannot be heard by this model"
+            )
+            note(f"{self.glossary.path}: these terms {cause}: {some(terms)}")
 
     def words(self, span: Span, *, quickly: bool = False) -> tuple[Word, ...]:
         """What is said in one span that has no guide. `quickly` asks a Whisper pack's aligner alone."""
-        return _recognise(quickest(self.recogniser) if quickly else self.recogniser, span, ())
+        return self.written(_recognise(quickest(self.recogniser) if quickly else self.recogniser, span, ()))
+
+    def written(self, heard: Sequence[Word]) -> tuple[Word, ...]:
+        """One span's words, from the recogniser's form to the layout's."""
+        return written(heard, self.languages.spoken)
 
     def layout(self, *, sparing: bool = False) -> Layout:
-        return Layout(self.profile, self._translate, sparing=sparing)
+        return Layout(self.profile, self._translate if self.languages.translation else None, sparing=sparing)
 
     def cleaned(self, words: Iterable[Word], pairing: Pairing, layout: Layout | None = None) -> Iterator[Cue]:
         """Cues that start and end with their speech."""
-        cleaning, layout = Cleaning(), layout or self.layout()
-        return map(cleaning.restored, layout.cues(cleaning.words(numerals.whole(words)), pairing))
+        layout, spoken = layout or self.layout(), self.languages.spoken
+        words = numerals.whole(words) if spoken.han else words
+        if not spoken.is_hokkien:  # a word said twice may be a plural, and only its grammar could tell
+            cues = layout.cues(words, pairing)
+            return (replace(cue, text=tidy(cue.text, self.profile)) for cue in cues)
+        cleaning = Cleaning()
+        return map(cleaning.restored, layout.cues(cleaning.words(words), pairing))
 
     def _scripted(
         self, words: Iterable[Word], pairing: Pairing, script: Script, note: Callable[[str], None]
     ) -> Iterator[Cue]:
         from jiboo.script_timing import ScriptTiming
 
-        written = numerals.whole(ScriptTiming(script, self.speller).words(words, note))
+        timed = numerals.whole(ScriptTiming(script, self.speller).words(words, note))
         layout = Layout(replace(self.profile, comma=""), self._translate)  # a script has its own commas
-        for cue in layout.cues(written, pairing):
+        for cue in layout.cues(timed, pairing):
             yield replace(cue, text=tidy(cue.text, self.profile), roman=cue.roman.rstrip(","))
 
     def _translate(self, text: str) -> str:

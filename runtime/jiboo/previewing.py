@@ -9,6 +9,7 @@ from jiboo.fingerprint import Fingerprint
 from jiboo.guide_search import GuideSearch
 from jiboo.media import Media, Track
 from jiboo.outputs import Outputs
+from jiboo.recognisers import expected_languages
 from jiboo.settings import StrPath, project_settings
 from jiboo.sidecars import Folder
 
@@ -25,6 +26,7 @@ class Preview:
     json: Path | None  # its result, and of several the one that the editor opens
     cues: int
     needs_review: int
+    reads_picture: bool = True  # whether a guide would be sought there
 
 
 def preview(source: StrPath) -> Preview:
@@ -33,8 +35,9 @@ def preview(source: StrPath) -> Preview:
     media, settings, folder = Media.open(path), project_settings(path.parent), Folder(path.parent)
     try:
         out = Path(settings.out or path.parent)
-        outputs = Outputs(out, Fingerprint(path), folder.has_twin(path), settings.rendering)
-        search = GuideSearch.start(settings.guide, path, folder, outputs.written_hashes())
+        languages = expected_languages(settings.model, settings.model_writes)
+        outputs = Outputs(out, Fingerprint(path), folder.has_twin(path), settings.rendering, languages)
+        search = GuideSearch.start(settings.guide, path, folder, outputs.written_hashes(), languages.spoken)
         json = _latest(path) if len(outputs.results) > 1 else next(iter(outputs.results), None)
     except OSError as error:
         raise MediaError(f"{error.filename or path}: {error.strerror or error}") from error
@@ -50,6 +53,7 @@ def preview(source: StrPath) -> Preview:
         json,
         len(entries),
         sum(entry.needs_review for entry in entries),
+        media.has_picture and search.reads_picture,
     )
 
 

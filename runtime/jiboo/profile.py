@@ -105,6 +105,10 @@ class Profile:
     def line_columns(self) -> int:
         return self.character_columns * self.line_characters
 
+    def speed(self, columns: float, ms: int) -> float:
+        """In characters a second."""
+        return 1000 * columns / self.character_columns / ms
+
     def reading_ms(self, columns: float) -> float:
         return 1000 * columns / self.character_columns / self.characters_per_second
 

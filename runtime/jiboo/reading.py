@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from jiboo import formats
+from jiboo import direction, formats
 from jiboo.errors import JibooError
 from jiboo.formats.blocks import TIMING
 from jiboo.formats.shown import JOINER, Shown, tokens
@@ -119,13 +119,15 @@ class SubtitleFile:
 
 def _rebroken(body: str, text: str, markup: re.Pattern[str], line_break: str) -> Iterator[str]:
     """The body's markup around `text`, which has its characters, less some marks, and other white space."""
-    at = 0
+    at, opening = 0, direction.opening(body)
+    end = direction.END * bool(opening)
     for written, shown in tokens(body, markup):
         if shown in ("", JOINER):
             yield written
         elif not shown.isspace() and text.startswith(shown, at):
-            yield written
+            yield opening * (not at) + written
             at += len(shown)
+            yield end * (at == len(text))
             while text[at : at + 1].isspace():
-                yield line_break if text[at] == "\n" else text[at]
+                yield end + line_break + opening if text[at] == "\n" else text[at]
                 at += 1

@@ -2,20 +2,23 @@
 
 import argparse
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from jiboo import store
 from jiboo.devices import CPU, Device
-from jiboo.errors import PackError, UsageError
+from jiboo.errors import JibooError, PackError, UsageError
+from jiboo.languages import Language, Languages
 from jiboo.pack import MANIFEST, Pack
 
 if TYPE_CHECKING:
     from jiboo.glossary import Glossary
     from jiboo.recogniser import Recogniser
+    from jiboo.whisper.writer import Writer
 
 CTC, TRAINED, PUBLISHED, PGCA = "ctc-onnx", "whisper-ctranslate2", "faster-whisper", "pgca-onnx"
 LETTERS = "letters-onnx"
-LANGUAGES = {"hokkien": "nan", "mandarin": "zh"}  # that a Whisper model may write
+LANGUAGES = {"hokkien": "nan", "mandarin": "zh"}  # that a Whisper model may write for Hokkien speech
 
 
 def add_arguments(parser: "argparse._ActionsContainer") -> None:
@@ -26,16 +29,40 @@ def add_arguments(parser: "argparse._ActionsContainer") -> None:
     )
     parser.add_argument(
         "--model-writes",
-        metavar="|".join(LANGUAGES),
+        metavar="|".join([*LANGUAGES, "CODE"]),
         type=language,
-        help="what a Whisper model that is not in a pack writes; it is remembered for that model",
+        help="what a Whisper model that is not in a pack writes for Hokkien speech, or another language "
+        "that it hears and writes, such as en; it is remembered for that model",
     )
 
 
 def language(name: str) -> str:
-    if (tidy := str(name).strip().lower()) not in LANGUAGES:
-        raise UsageError(f"a model writes {' or '.join(LANGUAGES)}, not {name}")
-    return tidy
+    """One of `LANGUAGES`, or else a language's code."""
+    if (tidy := str(name).strip().lower()) in LANGUAGES:
+        return tidy
+    from jiboo.language_codes import standard
+
+    if (code := standard(tidy)) == "zh":
+        raise UsageError(
+            f"a model writes mandarin for Hokkien speech, or cmn for Mandarin speech, not {name}"
+        )
+    if not code:
+        raise UsageError(
+            f"a model writes {' or '.join(LANGUAGES)}, not {name}; name others by a code, such as en"
+        )
+    return "hokkien" if code == "nan" else code
+
+
+def expected_languages(model: str | os.PathLike[str], writes: str | None) -> Languages:
+    """Without opening the model. If it cannot be used, a run will say why."""
+    with suppress(JibooError, OSError):
+        if ((folder := store.find(model)) / MANIFEST).exists():
+            return Languages.of(Pack.listed(folder))
+        from jiboo.whisper.borrowing import remembered
+
+        if writes := writes or remembered(model):
+            return Languages.of(Pack(folder, "", LANGUAGES.get(writes, writes), {}))
+    return Languages()
 
 
 def is_on_this_computer(name: str) -> bool:
@@ -66,21 +93,36 @@ def open_recogniser(pack: Pack, glossary: "Glossary | None" = None, device: Devi
         from jiboo.letters.recogniser import LetterRecogniser
 
         return LetterRecogniser(pack, glossary, device)
+    if not Language.of(pack).is_hokkien:
+        from jiboo.whisper.unaligned import UnalignedRecogniser
+
+        return UnalignedRecogniser(_writer(pack, device), pack, glossary)
     if kind == PGCA:
         from jiboo.pgca.recogniser import PgcaRecogniser
 
         return PgcaRecogniser(pack, glossary, device)
-    from jiboo.whisper.borrowing import Borrowed
     from jiboo.whisper.recogniser import WhisperRecogniser
 
+    return WhisperRecogniser(_writer(pack, device), pack, glossary)
+
+
+def _writer(pack: Pack, device: Device) -> "Writer":
+    from jiboo.whisper.borrowing import Borrowed
+
+    if (kind := pack.component("recogniser").kind) == PGCA:
+        from jiboo.pgca.networks import Networks
+        from jiboo.pgca.writer import PgcaWriter
+
+        return PgcaWriter(pack, Networks.open(pack, device))
     if kind == TRAINED:
         from jiboo.whisper.trained import TrainedWriter
 
-        return WhisperRecogniser(TrainedWriter(pack, device), pack, glossary)
+        return TrainedWriter(pack, device)
     if isinstance(pack, Borrowed):
         from jiboo.whisper.published import PublishedWriter
 
-        return WhisperRecogniser(PublishedWriter(pack.whisper, device), pack, glossary)
+        spoken = Language.of(pack)
+        return PublishedWriter(pack.whisper, device, None if spoken.is_hokkien else spoken.primary)
     raise too_new(pack)
 
 

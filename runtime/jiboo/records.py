@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 from jiboo import formats
 from jiboo.captions import View
 from jiboo.document import Document
-from jiboo.rendering import LINES
+from jiboo.languages import Languages
+from jiboo.rendering import LINES, line_called
 
 
 def sha256(content: bytes) -> str:
@@ -29,10 +30,20 @@ class Target(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return f"{self.view.tag}.{formats.FORMATS[self.format]}"
+        tag = "jiboo" if self.format in formats.ARCHIVAL else self.view.tag
+        return f"{tag}.{formats.FORMATS[self.format]}"
+
+    def shows_any(self, document: Document) -> bool:
+        if self.format in formats.ARCHIVAL:
+            return bool(document.entries or document.replaced)
+        return bool(self.view.captions(document))
 
     def digests(self, document: Document) -> dict[int, str]:
         """By id, of the cues that this file would show."""
+        if self.format in formats.ARCHIVAL:
+            from jiboo.annotations.writing import written
+
+            return written(document, self.format).digests
         if self.format not in formats.EDITABLE:
             return {}
         precision_ms = formats.module(self.format).PRECISION_MS
@@ -54,10 +65,11 @@ class Record:
     theirs: bool = False  # saved by someone else, who may have added styling, with the same cues
 
     @classmethod
-    def read(cls, fields: Any) -> Self | None:
+    def read(cls, fields: Any, languages: Languages | None = None) -> Self | None:
         """None if it is damaged, which makes its file somebody else's, and so safe."""
         try:
-            view = View(tuple(fields["lines"]), bool(fields["poj"]), bool(fields["verbatim"]))
+            lines = tuple(map(line_called, fields["lines"]))
+            view = View(lines, bool(fields["poj"]), bool(fields["verbatim"]), languages or Languages())
             pairs = (pair.split(":") for pair in fields["cues"].split())
             if fields["format"] not in formats.FORMATS or not view.lines or set(view.lines) - set(LINES):
                 return None
@@ -67,10 +79,13 @@ class Record:
             return None
 
     def fields(self) -> dict[str, Any]:
+        view = self.target.view
         return {
             "sha256": self.sha256,
             "format": self.target.format,
-            **vars(self.target.view),
+            "lines": tuple(map(view.name, view.lines)),
+            "poj": view.poj,
+            "verbatim": view.verbatim,
             "theirs": self.theirs,
             "cues": " ".join(f"{number}:{value}" for number, value in self.digests.items()),
         }

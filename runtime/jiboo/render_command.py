@@ -37,7 +37,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     video = parser.add_argument_group("video")
     video.add_argument("--mux", action="store_true", help="write a copy of the video with subtitle tracks")
     video.add_argument("--burn", action="store_true", help="write a copy with the subtitles in the picture")
-    video.add_argument("--font", metavar="FILE|FAMILY", help="for --burn (default: Iansui)")
+    video.add_argument(
+        "--font", metavar="FILE|FAMILY", help="for --burn (default: Iansui, or one that has the script)"
+    )
     video.add_argument("--video", metavar="FILE", type=Path, help="the video, if it has moved")
 
 
@@ -108,8 +110,9 @@ def _account(delivery: "Delivery") -> Iterator[str]:
     yield f"{delivery.json}: {len(cues)} cue{'s' * (len(cues) != 1)}, {review} to review{unchanged}"
     for path, kinds in delivery.edits.items():
         yield f"  edits  {path}: {', '.join(f'{count} {kind}' for kind, count in kinds.items())}"
+    roman = "Tâi-lô" if delivery.document.languages.spoken.is_hokkien else "the romanisation"
     for rule, doubt in (
-        (STALE_ROMAN, "Tâi-lô is unknown for new characters"),
+        (STALE_ROMAN, f"{roman} is unknown for new characters"),
         (UNCHECKED_SPLIT, "the other language was split by length"),
     ):
         if times := [timestamp(cue.start_ms) for cue in cues if rule in cue.broken_rules]:

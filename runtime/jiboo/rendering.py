@@ -9,11 +9,13 @@ from jiboo.formats import DEFAULT_FORMATS, FORMATS
 
 if TYPE_CHECKING:
     from jiboo.captions import View
+    from jiboo.languages import Languages
 
 LINES = HOKKIEN, ROMAN, MANDARIN = "hokkien", "roman", "mandarin"
+FIELDS = {HOKKIEN: "text", ROMAN: "roman", MANDARIN: "translation"}  # of a cue, and each line's other name
 SCHEMES = ("tailo", "poj")
 
-_ALIASES = {"ttml": "imsc", "webvtt": "vtt", "text": "txt"}
+_ALIASES = {"ttml": "imsc", "webvtt": "vtt", "text": "txt", "elan": "eaf", "praat": "textgrid"}
 
 
 @dataclass(frozen=True)
@@ -27,10 +29,10 @@ class Rendering:
     def __post_init__(self) -> None:
         formats = dict.fromkeys(_ALIASES.get(name, name) for name in self.formats if name != "json")
         object.__setattr__(self, "formats", tuple(formats))
-        object.__setattr__(self, "lines", tuple(dict.fromkeys(self.lines)))
+        object.__setattr__(self, "lines", tuple(dict.fromkeys(map(line_called, self.lines))))
         for what, chosen, known in (
             ("format", self.formats, (*FORMATS, "json")),
-            ("line", self.lines or ("",), LINES),
+            ("line", self.lines or ("",), dict.fromkeys([*LINES, *FIELDS.values()])),
             ("romanisation", [self.roman] if self.roman else [], SCHEMES),
         ):
             for name in chosen:
@@ -44,14 +46,28 @@ class Rendering:
 
     @property
     def views(self) -> list["View"]:
+        """In Hokkien and Mandarin."""
+        from jiboo.languages import Languages
+
+        return self.views_in(Languages())
+
+    def views_in(self, languages: "Languages") -> list["View"]:
         """What each file of one format shows."""
         from jiboo.captions import View
 
         lines = list(self.lines)
         if self.roman and ROMAN not in lines:
             lines.insert(lines.index(HOKKIEN) + 1 if HOKKIEN in lines else 0, ROMAN)
-        groups = [(line,) for line in lines] if self.split else [tuple(lines)]
-        return [View(group, self.roman == "poj" and ROMAN in group, self.verbatim) for group in groups]
+        whole = View(tuple(lines), self.roman == "poj", self.verbatim).within(languages)
+        return (
+            [replace(whole, lines=(line,)).within(languages) for line in whole.lines]
+            if self.split
+            else [whole]
+        )
+
+
+def line_called(name: str) -> str:
+    return next((line for line, field in FIELDS.items() if field == name), name)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -70,7 +86,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="LIST",
         type=_names,
         action="extend",
-        help=f"any of {','.join(LINES)}, from the top (default: {HOKKIEN},{MANDARIN})",
+        help=f"any of {','.join(FIELDS.values())}, from the top; {HOKKIEN} and {MANDARIN} name the first and "
+        "the last too (default: text,translation)",
     )
     group.add_argument("--roman", choices=SCHEMES, type=str.lower, help="add a line of Tâi-lô or POJ")
     group.add_argument(

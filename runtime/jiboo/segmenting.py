@@ -27,6 +27,10 @@ def is_chinese(text: str) -> bool:
     return not _UNSPACED.search(text) or 2 * len(_UNSPACED.findall(text)) <= len(_HAN.findall(text))
 
 
+def has_unspaced(text: str) -> bool:
+    return _UNSPACED.search(text) is not None
+
+
 def word_starts(text: str) -> Iterator[tuple[int, bool]]:
     """The offset of each word but the first, with its opening marks, and whether a clause ends there."""
     spaces_are_pauses = len(_UNSPACED.findall(text)) > len(text) / 2

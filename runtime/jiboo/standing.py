@@ -12,7 +12,12 @@ from jiboo.outputs import Outputs, OutputSet
 from jiboo.sidecars import Folder
 from jiboo.toolkit import Toolkit
 
-_CALLED = {"guide_files": "guide", "separate": "separation", "separator": "separation"}
+_CALLED = {
+    "guide_files": "guide",
+    "guide_names": "guide",
+    "separate": "separation",
+    "separator": "separation",
+}
 
 
 class Standing:
@@ -26,10 +31,11 @@ class Standing:
         job, settings = self._job, self._toolkit.settings
         if waited and not self.fingerprint.is_unchanged():
             self._begin()
-        twin = self._folder.has_twin(job.source)
-        self.outputs = Outputs(job.folder, self.fingerprint, twin, settings.rendering)
+        twin, languages = self._folder.has_twin(job.source), self._toolkit.languages
+        self.outputs = Outputs(job.folder, self.fingerprint, twin, settings.rendering, languages)
         if (ours := self.outputs.written_hashes()) != self._ours or waited:
-            self.search, self._ours = GuideSearch.start(settings.guide, job.source, self._folder, ours), ours
+            self.search = GuideSearch.start(settings.guide, job.source, self._folder, ours, languages.spoken)
+            self._ours = ours
             self.record = self._toolkit.record() | self.search.record()
         self.current = self._current()
 

@@ -4,17 +4,10 @@ import argparse
 import atexit
 import gc
 import os
-from collections import Counter
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from jiboo import devices, recognisers, rendering
-from jiboo.terminal import complain, say
 
-if TYPE_CHECKING:
-    from jiboo.result import Result
-
-HELP = "write Hokkien and Mandarin subtitles for video and audio files"
+HELP = "write subtitles for video and audio files, in Hokkien and Mandarin or a model's own language"
 
 _BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 
@@ -33,7 +26,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     heard.add_argument(
         "--guide",
         metavar="FILE|picture|none",
-        help="the programme's Mandarin subtitles (default: a file beside it, a track in it, or its picture)",
+        help="the programme's translated subtitles, which for Hokkien are Mandarin "
+        "(default: a file beside it, a track in it, or its picture)",
     )
     heard.add_argument(
         "--script", metavar="FILE", help="an untimed Hokkien transcript, whose wording is kept"
@@ -49,9 +43,34 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     videos.add_argument("--mux", action=either, help="also write a copy with the subtitles as tracks")
     videos.add_argument("--burn", action=either, help="also write a copy with the subtitles in the picture")
     videos.add_argument(
-        "--font", metavar="FILE|FAMILY", help="for --burn (default: Iansui, which is built in)"
+        "--font",
+        metavar="FILE|FAMILY",
+        help="for --burn (default: Iansui, which is built in, or one that has the script)",
     )
+    _add_folder_arguments(parser.add_argument_group("many files"))
     parser.epilog = "A jiboo.toml in a video's folder, or above it, fills in the options that are not given."
+
+
+def _add_folder_arguments(many: "argparse._ArgumentGroup") -> None:
+    many.add_argument(
+        "--jobs",
+        type=int,
+        metavar="N",
+        help="files to work on at once (default: several short ones, or one long one)",
+    )
+    many.add_argument("--dry-run", action="store_true", help="say what would be done and why; write nothing")
+    many.add_argument("--report", metavar="FILE|-", help="also write the run's report as JSON")
+    many.add_argument("--watch", action="store_true", help="go on subtitling what arrives in these folders")
+    many.add_argument(
+        "--settle",
+        type=float,
+        metavar="SECONDS",
+        help="for --watch: how long a video and its guide must stay unchanged (default: 10)",
+    )
+    many.add_argument("--cluster", metavar="ADDRESS", help="let a cluster do the work; see jiboo cluster")
+    many.add_argument(
+        "--keys", metavar="FILE", help="the cluster's keys, needed unless it is on this machine"
+    )
 
 
 def add_pipeline_arguments(parser: argparse.ArgumentParser, heard: "argparse._ArgumentGroup") -> None:
@@ -73,59 +92,6 @@ def tune_process() -> None:
 
 def run(args: argparse.Namespace) -> int:
     tune_process()
-    from jiboo.jobs import Subtitler
-    from jiboo.progress_bar import show_progress
-    from jiboo.settings import Options
+    from jiboo.batch import Batch
 
-    subtitler = Subtitler(**{name: getattr(args, name) for name in Options.__optional_keys__})
-    jobs = subtitler.plan(args.inputs)
-    statuses: Counter[str] = Counter()
-    complaints = set()
-    needs_review = 0
-    for number, job in enumerate(jobs, 1):
-        place = f"{number}/{len(jobs)} " if len(jobs) > 1 else ""
-        with show_progress(place + job.source.name) as on_progress:
-            result = subtitler.run(job, on_progress)
-        for line in _account(result):
-            say(line)
-        # A series' bad settings fail all of its files, but are said once.
-        if result.error and str(result.error) not in complaints:
-            complaints.add(str(result.error))
-            complain(str(result.error))
-        statuses[result.status] += 1
-        needs_review += result.needs_review
-    if len(jobs) > 1:
-        tally = ", ".join(f"{count} {status}" for status, count in statuses.items())
-        say(f"{len(jobs)} files: {tally}; {_cues(needs_review)} to review")
-    return 1 if statuses["failed"] else 0
-
-
-def _cues(count: int) -> str:
-    return f"{count} cue{'s' * (count != 1)}"
-
-
-def _account(result: "Result") -> Iterator[str]:
-    if result.track:
-        review = f"{result.needs_review} need{'s' * (result.needs_review == 1)} review"
-        yield f"{result.source}: " + (f"{_cues(result.cues)}, {review}" if result.cues else "heard no speech")
-        for path in result.project:
-            yield f"  using  {path}"
-        if result.device_note:
-            yield f"  device {result.device_note}"
-        if result.audio:
-            yield f"  audio  {result.audio}"
-        yield f"  guide  {result.guide_part or result.guide or 'none'}"
-        if result.retimed:
-            yield f"         retimed: {result.retimed}"
-        for error in result.passed_over:
-            yield f"         passed over {error}"
-    elif result.written:
-        yield f"{result.source}: unchanged, rendered from {result.json}"
-    elif not result.error:
-        yield f"{result.source}: {'unchanged, ' * bool(result.json)}skipped"
-    for note in result.notes:
-        yield f"  note   {note}"
-    for path in result.kept:
-        yield f"  kept   {path} (edited, made with a script or a named guide, or not made from this file)"
-    for path in result.written:
-        yield f"  wrote  {path}"
+    return Batch(args).run()

@@ -1,7 +1,7 @@
 """Subtitle tracks inside a media file, and which of them is the guide."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,8 @@ from av.container import InputContainer
 from jiboo.container import keep_only, open_container, picture_stream, tick_seconds
 from jiboo.errors import GuideError
 from jiboo.guide import LARGEST_BYTES, UnsuitableGuideError, read_cues
-from jiboo.language import unlike_mandarin
+from jiboo.language import as_guide
+from jiboo.languages import HOKKIEN, MANDARIN, Language
 from jiboo.picture.script import is_simplified
 from jiboo.recogniser import GuideCue
 from jiboo.timecode import timestamp
@@ -34,6 +35,7 @@ class TrackGuide:
     language: str  # as tagged, which may be wrong or empty
     title: str
     cues: tuple[GuideCue, ...]
+    written: Language = MANDARIN
 
 
 class _Event(NamedTuple):
@@ -42,8 +44,8 @@ class _Event(NamedTuple):
     payload: bytes
 
 
-def track_guide(path: Path) -> tuple[TrackGuide | None, list[GuideError]]:
-    """The best Mandarin text track, if there is one, and why each track that is no guide is not."""
+def track_guide(path: Path, spoken: Language = HOKKIEN) -> tuple[TrackGuide | None, list[GuideError]]:
+    """The best text track, if there is one, and why each track that is no guide is not."""
     passed_over: dict[int, GuideError] = {}
 
     def pass_over(number: int, cause: str) -> None:
@@ -54,7 +56,7 @@ def track_guide(path: Path) -> tuple[TrackGuide | None, list[GuideError]]:
     with open_container(path) as container:
         streams = {}
         for number, stream in enumerate(container.streams.subtitles, 1):
-            if cause := _unfit_by_header(stream):
+            if cause := _unfit_by_header(stream, spoken):
                 pass_over(number, cause)
             else:
                 streams[number] = stream
@@ -72,16 +74,16 @@ def track_guide(path: Path) -> tuple[TrackGuide | None, list[GuideError]]:
     fullest_ms = max((_shown_ms(track.cues) for track in tracks), default=0)
     guides = []
     for track in tracks:
-        if cause := unlike_mandarin([cue.text for cue in track.cues]):
-            pass_over(track.number, cause)
+        if isinstance(found := as_guide([cue.text for cue in track.cues], spoken, track.language), str):
+            pass_over(track.number, found)
         elif _is_sparse(track.cues, duration_ms, fullest_ms):
             pass_over(track.number, f"has too few cues ({len(track.cues)}) to be the whole dialogue")
         else:
-            guides.append(track)
+            guides.append(replace(track, written=found))
     best = max(guides, key=_merit, default=None)
     if best:
         one_line = (GuideCue(cue.start_ms, cue.end_ms, cue.text.replace("\n", " ")) for cue in best.cues)
-        best = TrackGuide(best.number, best.language, best.title, tuple(one_line))
+        best = replace(best, cues=tuple(one_line))
     return best, [passed_over[number] for number in sorted(passed_over)]
 
 
@@ -108,9 +110,9 @@ def _title(stream: av.stream.Stream) -> str:
     return "" if title == "SubtitleHandler" else title
 
 
-def _unfit_by_header(stream: av.stream.Stream) -> str | None:
-    if stream.language == "nan" or _title(stream).startswith("Jiboo"):
-        return "is in Hokkien or is Jiboo's own output"
+def _unfit_by_header(stream: av.stream.Stream, spoken: Language) -> str | None:
+    if stream.language == spoken.primary or _title(stream).startswith("Jiboo"):
+        return f"is in {spoken.name} or is Jiboo's own output"
     return _unreadable(stream)
 
 

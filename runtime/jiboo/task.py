@@ -34,8 +34,7 @@ class Task:
     """`_result` is true at every moment, since a video may fail once the subtitles are safe."""
 
     def __init__(self, job: Job, toolkit: Toolkit, folder: Folder) -> None:
-        self.models = toolkit.models
-        self._job, self._toolkit, self._folder, self._settings = job, toolkit, folder, toolkit.settings
+        self._job, self.toolkit, self._folder, self._settings = job, toolkit, folder, toolkit.settings
         self._result = self._blank = Result(job.source, "skipped", project=toolkit.settings.project)
         self._claim = Claim(job.source, job.folder)
         self._journal = journal.place(self._claim.folder, job.source)
@@ -52,7 +51,7 @@ class Task:
             marked = self._claim.is_marked()
             if marked:
                 self._clear_up()
-            standing = Standing(self._job, self._toolkit, self._folder)
+            standing = Standing(self._job, self.toolkit, self._folder)
             # With nothing to write there is no claim, so that a second run leaves no trace.
             if not self._is_done(standing):
                 is_long = not standing.current and standing.is_long
@@ -66,7 +65,7 @@ class Task:
     def foresee(self) -> Result:
         """What `run` would return, as far as that can be told without listening. Nothing is written."""
         with self._failing(), atomic.rehearsing():
-            standing = Standing(self._job, self._toolkit, self._folder)
+            standing = Standing(self._job, self.toolkit, self._folder)
             if self._is_own_video(standing):
                 return self._result
             self._choose_videos(standing)
@@ -129,14 +128,20 @@ class Task:
 
     def _render(self, found: OutputSet, document: Document) -> Document:
         settings, rendering = self._settings, self._settings.rendering
+        languages = document.languages
         if not settings.lines_chosen:
             there = {suffix for suffix in found.recorded if found.path(suffix).is_file()}
-            absent = (target.format for suffix, target in targets(rendering).items() if suffix not in there)
+            absent = (
+                target.format
+                for suffix, target in targets(rendering, languages).items()
+                if suffix not in there
+            )
             rendering = replace(rendering, formats=tuple(absent))
         # A run that asks for no particular lines is no reason to rewrite a file that someone is editing.
         new = any(
-            suffix not in found.recorded or target.view not in (found.recorded[suffix].target.view, View())
-            for suffix, target in targets(rendering).items()
+            suffix not in found.recorded
+            or target.view not in (found.recorded[suffix].target.view, View().within(languages))
+            for suffix, target in targets(rendering, languages).items()
         )
         if (new or settings.mux or settings.burn) and not all(map(found.is_untouched, found.recorded)):
             # What is delivered must not lack the corrections that someone made in another file.
@@ -156,12 +161,12 @@ class Task:
         source = standing.media.path
         self._result = replace(self._result, reason=standing.change())
         files = standing.outputs.check()
-        videos.check(source, self._job.folder / source.stem, self._settings)
+        videos.check(source, self._job.folder / source.stem, self._settings, self.toolkit.languages)
         return files
 
     def _subtitle(self, standing: Standing) -> Document:
         self._check_outputs(standing)
-        media, outputs, device = standing.media, standing.outputs, self.models.device
+        media, outputs, device = standing.media, standing.outputs, self.toolkit.models.device
         from jiboo.transcription import Transcription  # with the models' libraries, which a skip does without
 
         report = Reporter(media.path, media.duration_ms, self._on_progress)
@@ -170,7 +175,7 @@ class Task:
             if standing.is_long
             else nullcontext()
         ) as so_far:
-            work = Transcription(media, self._toolkit, standing.search, standing.fingerprint, report, so_far)
+            work = Transcription(media, self.toolkit, standing.search, standing.fingerprint, report, so_far)
             document = work.document(outputs.source_path, standing.record)
         written, kept = outputs.write(document)
         heard, guide = work.media.feeds, work.guide
@@ -217,7 +222,9 @@ class Task:
             duration_ms=standing.media.duration_ms or 0,
             guide=next((found.path for found in standing.search.usable), None),
         )
-        self._wrote(*videos.check(self._job.source, self._stem(), self._settings).values())
+        self._wrote(
+            *videos.check(self._job.source, self._stem(), self._settings, self.toolkit.languages).values()
+        )
         if journal.is_begun(self._journal, standing.basis):
             self._note("another run has begun it, and that work will not be repeated")
 

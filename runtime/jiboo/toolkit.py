@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from jiboo import devices, feeds
 from jiboo.document import Origin
+from jiboo.errors import UsageError
+from jiboo.languages import Language, Languages
 from jiboo.once import loaded_once
 from jiboo.pack import Pack
 from jiboo.profile import Profile
@@ -49,6 +51,11 @@ class Toolkit:
     def origin(self) -> Origin:
         return Origin(self.models.pack.name, self.models.pack.sha256)
 
+    @loaded_once
+    def languages(self) -> Languages:
+        """Without a guide."""
+        return Languages.of(self.models.pack)
+
     def record(self) -> dict[str, Any]:
         """For the document. A change in any of these calls for recognition again."""
         glossary = self.models.glossary
@@ -74,7 +81,12 @@ class Toolkits:
 
     def open(self, settings: Settings) -> Toolkit:
         if not (self._last and self._fresh and self._last.settings == settings):
-            pack, profile = self._pack(settings), Profile.read(_name(settings.profile))
+            language = Language.of(pack := self._pack(settings))
+            if settings.script is not None and not language.is_hokkien:
+                raise UsageError(
+                    f"--script times a Hokkien transcript, and this model is for {language.name}"
+                )
+            profile = Profile.read(_name(settings.profile), language.script)
             models = Models(pack, profile, _glossary(settings), settings.device)
             if self._last and self._last.models == models:
                 models = self._last.models

@@ -18,7 +18,7 @@ from jiboo.hearing import Hearing
 from jiboo.journal import Journal
 from jiboo.media import Media
 from jiboo.progress import Reporter
-from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Span, Word
+from jiboo.recogniser import SAMPLES_PER_MS, Floats, Span, Word
 from jiboo.recognisers import quickest
 from jiboo.timing import cut_reach_ms, snapped
 from jiboo.toolkit import Toolkit
@@ -103,7 +103,16 @@ class Transcription:
         )
         entries = tuple(Entry(number, cue) for number, cue in enumerate(cues, 1))
         guide, heard = self.guide.origin if self.guide else None, feeds.spell(media.feeds)
-        return Document(entries, source, self._toolkit.origin, guide, settings, added={"heard": heard})
+        languages = self._toolkit.languages.guided_in(self.guide.language if self.guide else None)
+        return Document(
+            entries,
+            source,
+            self._toolkit.origin,
+            guide,
+            settings,
+            added={"heard": heard},
+            languages=languages,
+        )
 
     def _find_guide(self, hearing: Hearing) -> None:
         find = partial(
@@ -142,11 +151,18 @@ class Transcription:
                     self._fingerprint.advance(samples / SAMPLES_PER_MS / self.media.duration_ms)
         self._duration_ms = samples // SAMPLES_PER_MS
 
-    def _fit(self, hearing: Hearing, cues: Sequence[GuideCue], name: str) -> "Retimed":
-        from jiboo.retiming import retime
+    def _fit(self, hearing: Hearing, guide: Found) -> "Retimed":
+        from jiboo.retiming import retime, retime_translation
 
         listen = partial(hearing.listen, partial(self._report.following, "fitting the guide"))
-        return retime(cues, name, listen, quickest(self._toolkit.models.pipeline.recogniser))
+        recogniser, spoken = (
+            quickest(self._toolkit.models.pipeline.recogniser),
+            self._toolkit.languages.spoken,
+        )
+        if spoken.is_hokkien:
+            return retime(guide.cues, str(guide), listen, recogniser)
+        shares_words, is_named = spoken.han and guide.language.han, self._search.mode == "file"
+        return retime_translation(guide.cues, str(guide), listen, recogniser, shares_words, is_named)
 
     def _cuts(self, cues: Sequence[Cue]) -> Iterator[int]:
         if not (self.media.has_picture and (reach_ms := cut_reach_ms(self._toolkit.models.profile))):

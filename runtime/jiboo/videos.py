@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from jiboo.document import Document
+from jiboo.languages import Languages
 from jiboo.progress import Reporter, Stage
 from jiboo.settings import Settings
 from jiboo.video import OnProgress, Video, is_output
@@ -20,24 +21,26 @@ def may_have_our_picture(path: Path) -> bool:
     return is_ours(path) and not path.stem.endswith(".mux")
 
 
-def check(source: Path, stem: Path, settings: Settings) -> dict[Stage, Path]:
+def check(
+    source: Path, stem: Path, settings: Settings, languages: Languages | None = None
+) -> dict[Stage, Path]:
     """The destinations. Raises whatever can be known before there are cues."""
     destinations: dict[Stage, Path] = {}
     if settings.mux:
         from jiboo import mux
 
-        destinations["muxing"] = mux.check(source, stem)
+        destinations["muxing"] = mux.check(source, stem, languages)
     if settings.burn:
         from jiboo import burn
 
-        destinations["burning"] = burn.check(source, stem, settings.font)
+        destinations["burning"] = burn.check(source, stem, settings.font, languages)
     return destinations
 
 
 def write(
     source: Path, stem: Path, document: Document, settings: Settings, report: Reporter
 ) -> Iterator[Video]:
-    if not (document.entries and (destinations := check(source, stem, settings))):
+    if not (document.entries and (destinations := check(source, stem, settings, document.languages))):
         return
     from jiboo.burn import burn
     from jiboo.mux import mux

@@ -22,7 +22,7 @@ _NICENESS = 5
 def facts(_: Link, source: Path) -> Facts:
     found = jiboo.preview(source)
     places = ["track"] * (found.has_subtitle_tracks and found.guide_mode == "auto")
-    places += ["picture"] * (found.has_picture and found.guide_mode != "none")
+    places += ["picture"] * found.reads_picture
     return Facts(
         found.duration_ms,
         tuple((track.channels, _label(track.language, track.title)) for track in found.tracks),

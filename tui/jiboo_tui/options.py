@@ -86,6 +86,7 @@ OPTIONS = (
         "model_writes",
         later("A Whisper model writes"),
         {"hokkien": later("Hokkien"), "mandarin": later("Mandarin")},
+        typed=later("Another language's code, such as en"),
         unset=later("as it was last told"),
     ),
 )

@@ -2,6 +2,7 @@
 
 import io
 import os
+import unicodedata
 from pathlib import Path
 
 from jiboo.terminal import printable
@@ -13,6 +14,12 @@ _UTF8 = io.StringIO()
 def plain(text: object) -> str:
     """One line, in which no control code can reach the terminal."""
     return printable(str(text), _UTF8)
+
+
+def fence(text: str) -> str:
+    """What goes on both sides of a cell, so that a terminal turns no more than that cell round."""
+    is_reversed = not text.isascii() and any(unicodedata.bidirectional(each) in ("R", "AL") for each in text)
+    return "\u200e" * is_reversed
 
 
 def clock(ms: float) -> str:

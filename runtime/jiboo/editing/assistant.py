@@ -12,6 +12,7 @@ from jiboo.document import Origin
 from jiboo.editing import cutting
 from jiboo.editing.errors import EditError
 from jiboo.errors import recognising
+from jiboo.languages import HOKKIEN, Language
 from jiboo.lines import tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Span
@@ -27,9 +28,12 @@ LEAD_MS = 300  # heard on each side of it
 
 
 class Assistant:
-    def __init__(self, folder: Path, pack: Origin | None, profile: Profile) -> None:
+    def __init__(
+        self, folder: Path, pack: Origin | None, profile: Profile, language: Language = HOKKIEN
+    ) -> None:
         """It uses the pack that made the cues if that is installed, and otherwise the folder's settings."""
         self._folder, self._pack, self._profile = folder, pack, profile
+        self._language = language
         self._lock = RLock()
         self._pipeline: Pipeline | None = None
         self._spelling: Spelling | None = None
@@ -44,6 +48,7 @@ class Assistant:
         self._pipeline = self._spelling = None
 
     def pipeline(self) -> "Pipeline":
+        from jiboo.recognisers import is_on_this_computer
         from jiboo.toolkit import Toolkits
 
         with self._lock:
@@ -51,13 +56,21 @@ class Assistant:
                 settings = project_settings(self._folder)
                 if self._pack and (installed := store.installed(self._pack.name)):
                     settings = replace(settings, model=installed, model_writes=None)
-                models = replace(Toolkits().open(settings).models, profile=self._profile)
+                elif self._pack and not self._language.is_hokkien and is_on_this_computer(self._pack.name):
+                    settings = replace(settings, model=self._pack.name, model_writes=None)
+                toolkit = Toolkits().open(settings)
+                if toolkit.languages.spoken.code != self._language.code:
+                    raise EditError(
+                        "That needs a model for this language: install it, or name it in a jiboo.toml."
+                    )
+                models = replace(toolkit.models, profile=self._profile)
                 self._pipeline = pipeline = models.pipeline
             return pipeline
 
     def spelling(self) -> "Spelling":
         from jiboo.editing.spelling import Spelling
 
+        self._require_hokkien()
         with self._lock:
             if not (spelling := self._spelling):
                 pipeline = self.pipeline()
@@ -66,7 +79,12 @@ class Assistant:
                 self._spelling = spelling
             return spelling
 
+    def _require_hokkien(self) -> None:
+        if not self._language.is_hokkien:
+            raise EditError("That is only for Hokkien.")
+
     def translate(self, text: str) -> str:
+        self._require_hokkien()
         pipeline = self.pipeline()
         return tidy(pipeline.translator.translate(text, pipeline.glossary), self._profile)
 
@@ -75,6 +93,7 @@ class Assistant:
         from jiboo.editing.alternatives import Alternatives
         from jiboo.recognisers import quickest
 
+        self._require_hokkien()
         heard = None
         if sound and len(sound.samples):
             with recognising(self._folder):
@@ -91,11 +110,13 @@ class Assistant:
             if len(sound.samples):
                 guided = cue.from_guide and pipeline.recogniser.takes_guide
                 guide = [GuideCue(cue.start_ms, cue.end_ms, cue.translation)] * guided
-                words = list(pipeline.recogniser.recognise([sound], [guide])[0].words)
+                words = list(pipeline.written(pipeline.recogniser.recognise([sound], [guide])[0].words))
             own = (word for word in words if cue.start_ms <= (word.start_ms + word.end_ms) // 2 <= cue.end_ms)
             parts = list(pipeline.cleaned(own, Pairing(())))
         if not parts:
             raise EditError("No speech was heard in this cue.")
-        heard = reduce(lambda first, second: cutting.merged(first, second, self._profile), parts)
+        heard = reduce(
+            lambda first, second: cutting.merged(first, second, self._profile, self._language), parts
+        )
         confidence = cutting.model_confidence(heard.confidence)
         return replace(heard, start_ms=cue.start_ms, end_ms=cue.end_ms, confidence=confidence)

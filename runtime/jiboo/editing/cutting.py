@@ -8,11 +8,12 @@ import regex
 from jiboo.cue import Cue
 from jiboo.editing.errors import EditError
 from jiboo.editing.syllables import places
-from jiboo.hokkien import parse_syllable
+from jiboo.languages import HOKKIEN, Language
 from jiboo.lines import cuts, has_han
 from jiboo.profile import Profile
-from jiboo.revision import SYLLABLE, revised_cues
+from jiboo.revision import SYLLABLE, is_reading, revised_cues
 from jiboo.rules import Rules
+from jiboo.segmenting import has_unspaced, is_chinese
 from jiboo.timing import UNCHECKED_SPLIT
 
 _CLAUSE_GAIN = 2.0  # beside 1 for each character that both languages have on the same side
@@ -37,14 +38,15 @@ def matching_cut(text: str, at: int, other: str) -> int:
     """Where to cut `other`, which says what `text` does, when that is cut at `at`."""
     if not text:
         return likeliest_cut(other)
-    before, after = set(text[:at]), set(text[at:])
+    shared = text if is_chinese(other) else ""  # letters that two lines share say nothing
+    before, after = set(shared[:at]), set(shared[at:])
     sides = [
         (character in before) - (character in after) if character.isalnum() else 0 for character in other
     ]
     ideal, at_clause = len(other) * at / len(text), dict(cuts(text)).get(at, False)
 
     def merit(cut: int, ends_clause: bool) -> float:
-        beside = (other[cut - 1 : cut] == text[at - 1 : at]) + (other[cut : cut + 1] == text[at : at + 1])
+        beside = (other[cut - 1] == shared[at - 1 : at]) + (other[cut] == shared[at : at + 1])
         clause = _CLAUSE_GAIN * ends_clause * (1 + at_clause)
         return 2 * sum(sides[:cut]) + beside + clause - _DISTANCE_COST * abs(cut - ideal)
 
@@ -57,7 +59,9 @@ def halves(text: str, at: int, profile: Profile) -> tuple[str, str]:
     return first.rstrip(profile.never_last + " ") or first, text[at:].strip()
 
 
-def split(cue: Cue, at: int, mandarin_at: int | None, rules: Rules) -> tuple[Cue, Cue]:
+def split(
+    cue: Cue, at: int, mandarin_at: int | None, rules: Rules, language: Language = HOKKIEN
+) -> tuple[Cue, Cue]:
     """The second half starts with its speech. A cut of the Mandarin that nobody chose is flagged."""
     profile, ticks = rules.profile, rules.ticks
     cut = matching_cut(cue.text, at, cue.translation) if mandarin_at is None else mandarin_at
@@ -83,31 +87,32 @@ def split(cue: Cue, at: int, mandarin_at: int | None, rules: Rules) -> tuple[Cue
     guessed = (UNCHECKED_SPLIT,) * (mandarin_at is None and bool(cue.text and cue.translation))
     one, other = (
         replace(half, confidence=_confidence(half, cue), broken_rules=_flags(half, cue) + guessed)
-        for half in revised_cues([cue], stated, profile)
+        for half in revised_cues([cue], stated, profile, language)
     )
     return one, other
 
 
-def merged(first: Cue, second: Cue, profile: Profile) -> Cue:
+def merged(first: Cue, second: Cue, profile: Profile, language: Language = HOKKIEN) -> Cue:
     """With a comma where the speaker paused."""
     heard = first.characters and second.characters
     pause_ms = (
         second.characters[0].start_ms - first.characters[-1].end_ms if heard else profile.comma_pause_ms
     )
     comma = profile.comma if pause_ms >= profile.comma_pause_ms else ""
+    between = " " if profile.is_narrow else comma  # two lines of a guide, in whatever script
     fields: dict[str, Any] = {
         "start_ms": min(first.start_ms, second.start_ms),
         "end_ms": max(first.end_ms, second.end_ms),
         "text": _joined(first.text, second.text, comma),
-        "translation": _joined(first.translation, second.translation, comma),
+        "translation": _joined(first.translation, second.translation, between),
     }
-    if all(cue.roman or not cue.text for cue in (first, second)):
-        fields["roman"] = _joined_roman(first.roman, second.roman, comma)
-    (cue,) = revised_cues([first, second], [fields], profile)
+    if language.romanised and all(cue.roman or not cue.text for cue in (first, second)):
+        fields["roman"] = _joined_roman(first.roman, second.roman, comma, language)
+    (cue,) = revised_cues([first, second], [fields], profile, language)
     if first.verbatim_text or second.verbatim_text:
         said = _joined(first.verbatim_text or first.text, second.verbatim_text or second.text, comma)
         read = _joined_roman(
-            first.verbatim_roman or first.roman, second.verbatim_roman or second.roman, comma
+            first.verbatim_roman or first.roman, second.verbatim_roman or second.roman, comma, language
         )
         cue = replace(cue, verbatim_text=said, verbatim_roman=read)
     from_guide = all(each.from_guide for each in (first, second) if each.translation)
@@ -136,14 +141,14 @@ def model_confidence(confidence: float) -> float:
 def _joined(one: str, other: str, comma: str) -> str:
     if not (one and other):
         return one or other
-    if not has_han(one[-2:] + other[0]):
+    if not (has_han(joint := one[-2:] + other[0]) or has_unspaced(joint)):
         return f"{one} {other}"
     return one + ("" if _MARKED.search(one) else comma) + other
 
 
-def _joined_roman(one: str, other: str, comma: str) -> str:
+def _joined_roman(one: str, other: str, comma: str, language: Language) -> str:
     if not (one and other):
         return one or other
-    if (first := SYLLABLE.match(other)) and parse_syllable(first[2]):
+    if (first := SYLLABLE.match(other)) and is_reading(first[2], language):
         other = other[0].lower() + other[1:]
     return f"{one}{',' * (bool(comma) and not _MARKED.search(one))} {other}"

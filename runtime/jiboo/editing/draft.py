@@ -16,7 +16,7 @@ from jiboo.editing.history import Entries, Files, Patch, Step
 from jiboo.editing.merging import merge
 from jiboo.editing.storage import ChangedError, Storage
 from jiboo.errors import JibooError
-from jiboo.formats import EDITABLE
+from jiboo.formats import ARCHIVAL, EDITABLE
 from jiboo.outputs import JSON_SUFFIX, OutputSet
 from jiboo.records import Record, sha256
 from jiboo.rendering import Rendering
@@ -215,8 +215,9 @@ class Draft:
     def _subtitles(self) -> Iterable[tuple[Path, str]]:
         """Those whose edits can be taken in, with the hashes that they were written with."""
         names = OutputSet(self.json.parent, self.json.name.removesuffix(JSON_SUFFIX))
-        for record in map(Record.read, _without_digests(self._storage.document)):
-            if record and record.target.format in EDITABLE:
+        document = self._storage.document
+        for record in (Record.read(fields, document.languages) for fields in _without_digests(document)):
+            if record and record.target.format in (*EDITABLE, *ARCHIVAL):
                 yield names.path(record.target.suffix), record.sha256
 
     def _touched(self) -> list[Path]:

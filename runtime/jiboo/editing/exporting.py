@@ -34,7 +34,9 @@ def export(
     made = session.render(rendering, out)
     names, document = OutputSet(out or made.json.parent, made.stem), made.document
     asked = [
-        names.path(suffix) for suffix, target in targets(rendering).items() if target.view.captions(document)
+        names.path(suffix)
+        for suffix, target in targets(rendering, document.languages).items()
+        if target.shows_any(document)
     ]
     result = Export([path for path in asked if path not in made.refused], list(made.refused), [])
     if session.video and (mux or burn):

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from jiboo import annotations
 from jiboo.cue import Cue
 from jiboo.delivery import results_of
 from jiboo.document import Document, Entry, Source
@@ -14,6 +15,7 @@ from jiboo.editing.errors import NoSubtitlesError
 from jiboo.editing.history import rejudged
 from jiboo.errors import MediaError, OutputError, UsageError
 from jiboo.inputs import MEDIA_SUFFIXES
+from jiboo.languages import Language, Languages
 from jiboo.outputs import JSON_SUFFIX, OutputSet
 from jiboo.profile import Profile
 from jiboo.records import sha256
@@ -46,6 +48,10 @@ def find(path: Path, video: Path | None) -> Opened:
         return _of_video(path)
     if (found := OutputSet.beside(path)) and path.name in (found.path(end).name for end in found.recorded):
         return Opened(found.json)
+    if path.suffix.lower() in annotations.SUFFIXES:
+        from jiboo.annotations.documents import opened
+
+        return opened(path, video)
     return _of_subtitles(path, video or _video_of(path))
 
 
@@ -61,7 +67,7 @@ def _of_video(video: Path) -> Opened:
     named = (
         path
         for path in sorted(video.parent.iterdir())
-        if path.suffix.lower() in SUFFIXES and _video_of(path) == video
+        if path.suffix.lower() in (*SUFFIXES, *annotations.SUFFIXES) and _video_of(path) == video
     )
     # Ours come last: they are written from the others.
     candidates = [
@@ -90,6 +96,7 @@ def _video_of(subtitles: Path) -> Path | None:
 
 def _of_subtitles(path: Path, video: Path | None) -> Opened:
     """The file itself is never written: its styling would be lost."""
+    from jiboo.language import spoken_in
     from jiboo.reading import SubtitleFile, read_bytes
 
     content = read_bytes(path)
@@ -112,18 +119,20 @@ def _of_subtitles(path: Path, video: Path | None) -> Opened:
         except MediaError as error:
             notes.append(str(error))
     named = project_settings(path.parent).profile
-    profile = Profile.read(named if isinstance(named, str) else Path(named))
+    spoken = spoken_in([line for cue in file.cues for line in cue.lines], path.stem)
+    profile = Profile.read(named if isinstance(named, str) else Path(named), spoken.script)
     document = Document(
         (),
-        _source(media, path.parent) if media else None,
+        source_of(media, path.parent) if media else None,
         settings={"profile": profile.settings()},
         added={IMPORTED: {"name": path.name, "sha256": sha256(content), "format": file.format}},
+        languages=Languages() if spoken.is_hokkien else Languages(spoken, None),
     )
-    entries = rejudged((), tuple(_entries(file, media)), Rules(profile, document.frame_rate))
+    entries = rejudged((), tuple(_entries(file, media, spoken)), Rules(profile, document.frame_rate))
     return Opened(json, replace(document, entries=entries, edited=True), tuple(notes))
 
 
-def _source(media: "Media", folder: Path) -> Source:
+def source_of(media: "Media", folder: Path) -> Source:
     """Without a hash, for which the whole video would have to be read."""
     status, path = media.path.stat(), media.path.absolute()
     if path.drive == folder.absolute().drive:
@@ -141,7 +150,7 @@ def _source(media: "Media", folder: Path) -> Source:
     )
 
 
-def _entries(file: "SubtitleFile", media: "Media | None") -> Iterator[Entry]:
+def _entries(file: "SubtitleFile", media: "Media | None", spoken: Language) -> Iterator[Entry]:
     from jiboo.parting import HOKKIEN, MANDARIN, ROMAN, Line
 
     file.shown()  # which refuses a cue that ends before it starts
@@ -150,20 +159,20 @@ def _entries(file: "SubtitleFile", media: "Media | None") -> Iterator[Entry]:
     zero_ms = media.zero_ms(shown[len(shown) // 2].start_ms) if media and shown else 0
     lines = [Line(cue.start_ms, cue.end_ms, cue.lines, "", file.speaker(cue), cue.lane) for cue in shown]
     speakers = {line[:2]: line.speaker for line in lines if line.speaker}
-    for number, (times, texts) in enumerate(sorted(_parted(lines, file.path).items()), 1):
+    for number, (times, texts) in enumerate(sorted(_parted(lines, file.path, spoken).items()), 1):
         start_ms, end_ms = (max(0, ms - zero_ms) for ms in times)
         text, roman, translation = ("\n".join(texts[name]) for name in (HOKKIEN, ROMAN, MANDARIN))
         cue = Cue(start_ms, end_ms, text, roman, translation, 1.0, (), bool(translation))
         yield Entry(number, cue, added={"speaker": speakers[times]} if times in speakers else {})
 
 
-def _parted(lines: "list[Line]", path: Path) -> dict[tuple[int, int], dict[str, list[str]]]:
+def _parted(lines: "list[Line]", path: Path, spoken: Language) -> dict[tuple[int, int], dict[str, list[str]]]:
     """By their times, the lines of each language. Those in none join the first, so that nothing is lost."""
     from jiboo.parting import HOKKIEN, MANDARIN, by_language
 
     tags = set(fold(path.stem).replace("-", ".").split(".")[1:])
     named = [HOKKIEN] * ("nan" in tags) + [MANDARIN] * bool(tags & MANDARIN_TAGS - {"tw", "hant"})
-    found = by_language(lines, named)
+    found = by_language(lines, named) if spoken.is_hokkien else {}
     first = MANDARIN if MANDARIN in found and HOKKIEN not in found else HOKKIEN
     parted: dict[tuple[int, int], dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     placed: Counter[tuple[int, int, str]] = Counter()

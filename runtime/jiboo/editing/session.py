@@ -8,7 +8,8 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from jiboo.captions import BILINGUAL, FIELDS
+from jiboo.annotations import RECORD
+from jiboo.captions import FIELDS
 from jiboo.cue import LOW_CONFIDENCE, Cue
 from jiboo.document import Entry
 from jiboo.editing import cutting, finding, moving, opening
@@ -21,6 +22,7 @@ from jiboo.editing.storage import REVISION, Storage
 from jiboo.editing.syllables import places
 from jiboo.errors import JibooError
 from jiboo.lines import has_han
+from jiboo.provenance import TRANSLATED, TYPED_ROMAN
 from jiboo.recogniser import Span
 from jiboo.records import Record
 from jiboo.rendering import ROMAN, SCHEMES, Rendering
@@ -31,22 +33,24 @@ from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT
 if TYPE_CHECKING:
     from jiboo.editing.alternatives import Alternatives
 
-TRANSLATED = "translated"  # in a cue: its Mandarin changed, but is still a model's
-
 
 class Session(Draft):
     def __init__(self, opened: opening.Opened, video: Path | None, autosave: bool) -> None:
         super().__init__(Storage(opened.json, opened.unwritten), autosave)
         document = self._storage.document
         self.notes = list(opened.notes)  # lines for the user about what was opened
+        self._is_record = RECORD in document.added
         self.video = video or (self.json.parent / document.source.path if document.source else None)
         if self.video and not self.video.is_file():
             self.notes.append(f"{self.video}: is not there, so there is no sound or picture")
             self.video = None
         self.folder = (self.video or self.json).parent  # whose jiboo.toml applies
-        self.assistant = Assistant(self.folder, document.pack, document.profile)
-        self.has_hokkien = bool(document.pack) or 2 * sum(bool(cue.text) for cue in document.cues) >= len(
-            self.entries
+        self.languages = document.languages
+        self.assistant = Assistant(self.folder, document.pack, document.profile, self.languages.spoken)
+        self.has_hokkien = (
+            bool(document.pack)
+            or not self.languages.translation
+            or 2 * sum(bool(cue.text) for cue in document.cues) >= len(self.entries)
         )
         # An earlier session may have been killed before it wrote the subtitle files.
         self._published = None if document.outputs and REVISION in document.added else self.entries
@@ -81,8 +85,9 @@ class Session(Draft):
     def rendering(self) -> Rendering:
         """What to write by default: as before, or else as the original or the project has it."""
         document, rendering = self.document, project_settings(self.folder).rendering
-        if written := [record.target for record in map(Record.read, document.outputs.values()) if record]:
-            view = max((target.view for target in written), key=lambda view: view.tag == BILINGUAL)
+        records = (Record.read(fields, self.languages) for fields in document.outputs.values())
+        if written := [record.target for record in records if record]:
+            view = max((target.view for target in written), key=lambda view: view.is_bilingual)
             formats = tuple(target.format for target in written if target.view == view)
             roman = SCHEMES[view.poj] if ROMAN in view.lines else None
             return Rendering(formats, view.lines, roman=roman, verbatim=view.verbatim)
@@ -157,8 +162,15 @@ class Session(Draft):
         `readings` has the Tâi-lô that the user meant for some of the new characters.
         """
         given = {"text": text, "roman": roman, "translation": translation}
-        fields = {name: _clean(value) for name, value in given.items() if value is not None}
-        self._each("edit", [number], lambda entry: self._reworded(entry, fields, readings))
+        clean = str.strip if self._is_record else _clean  # a record is kept as it was typed
+        fields = {name: clean(value) for name, value in given.items() if value is not None}
+
+        def edited(entry: Entry) -> Entry:
+            result = self._reworded(entry, fields, readings)
+            is_typed = self._is_record and fields.get("roman", entry.cue.roman) != entry.cue.roman
+            return _annotated(result, TYPED_ROMAN, fields["roman"]) if is_typed else result
+
+        self._each("edit", [number], edited)
 
     def replace(
         self, old: str, new: str, fields: Sequence[str] = finding.FIELDS, ids: Collection[int] | None = None
@@ -218,7 +230,7 @@ class Session(Draft):
 
         def make() -> Patch:
             entry = self.entry(number)
-            first, second = cutting.split(entry.cue, at, mandarin_at, self.rules)
+            first, second = cutting.split(entry.cue, at, mandarin_at, self.rules, self.languages.spoken)
             new = Entry(self._new_id(), second, True, _only(entry.added, "speaker", "reviewed", TRANSLATED))
             return {number: replace(entry, cue=first, edited=True), new.id: new}
 
@@ -233,7 +245,8 @@ class Session(Draft):
             if len(entries) < 2:
                 raise EditError("There is no cue after this one.")
             cue = reduce(
-                lambda a, b: cutting.merged(a, b, self.rules.profile), (entry.cue for entry in entries)
+                lambda a, b: cutting.merged(a, b, self.rules.profile, self.languages.spoken),
+                (entry.cue for entry in entries),
             )
             added = {name: value for entry in reversed(entries) for name, value in entry.added.items()}
             if any(entry.added.get("reviewed") is False for entry in entries):
@@ -271,6 +284,7 @@ class Session(Draft):
             for other in self.entries[max(0, at - 1) : at + 2]:
                 if (
                     other is not was
+                    and not (self._is_record and other.speaker != was.speaker)  # who may well overlap
                     and (pushed := moving.giving_way(other.cue, was.cue, cue, self.rules)) is not other.cue
                 ):
                     patch[other.id] = replace(other, cue=pushed, edited=True)
@@ -338,7 +352,7 @@ class Session(Draft):
         was = entry.cue
         if not (fields := {name: text for name, text in given.items() if text != getattr(was, name)}):
             return entry
-        (cue,) = revised_cues([was], [fields], self.rules.profile)
+        (cue,) = revised_cues([was], [fields], self.rules.profile, self.languages.spoken)
         added = {
             name: value
             for name, value in entry.added.items()
@@ -364,7 +378,11 @@ class Session(Draft):
     def _is_machine_translated(self, entry: Entry) -> bool:
         """Whether the Mandarin is just what the model makes of the Hokkien, and nobody has approved it."""
         cue = entry.cue
-        if cue.from_guide or entry.reviewed or not self._storage.document.pack:
+        if (
+            cue.from_guide
+            or entry.reviewed
+            or not (self._storage.document.pack and self.languages.spoken.is_hokkien)
+        ):
             return False
         return self.assistant.translate(cue.text) == cue.translation
 

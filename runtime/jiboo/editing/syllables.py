@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from jiboo.cue import LOW_CONFIDENCE, Cue
 from jiboo.lines import columns
+from jiboo.profile import Profile
 from jiboo.recogniser import Character
 from jiboo.revision import SYLLABLE
 
@@ -52,10 +53,10 @@ def word_around(cue: Cue, at: int) -> tuple[str, str]:
     ]
 
 
-def reading_speed(cue: Cue) -> float:
-    """Full-width characters a second, in the longer language."""
-    longest = max(columns(text.replace("\n", "")) for text in (cue.text, cue.translation))
-    return 500 * longest / max(1, cue.end_ms - cue.start_ms)
+def reading_speed(cue: Cue, profile: Profile) -> float:
+    """Characters a second, in the longer language."""
+    longest = max(columns(text.replace("\n", ""), profile.is_narrow) for text in (cue.text, cue.translation))
+    return profile.speed(longest, max(1, cue.end_ms - cue.start_ms))
 
 
 def most_doubtful(cue: Cue) -> int:

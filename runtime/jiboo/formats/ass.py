@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from jiboo.captions import STYLES, Caption, View
 from jiboo.formats.shown import JOINER, Shown, plain_lines
+from jiboo.rendering import ROMAN
 from jiboo.timecode import timestamp
 
 if TYPE_CHECKING:
@@ -34,7 +35,8 @@ class Look:
 
     width: int = 1920
     height: int = 1080
-    font: str = "Iansui"
+    font: str = ""  # by default, one that suits each line
+    encoding: int = 1
     size: float = 72
     margin: int = 54  # from the bottom, or from the top if `at_top`
     at_top: bool = False
@@ -53,34 +55,37 @@ def render(document: "Document", view: View, look: Look = Look()) -> str:
             "",
             "[V4+ Styles]",
             f"Format: {_STYLE_FIELDS}",
-            *(_style(kind, look) for kind in view.lines),
+            *(_style(kind, view, look) for kind in view.lines),
             "",
             "[Events]",
             f"Format: {_EVENT_FIELDS}",
-            *map(_event, view.captions(document)),
+            *(_event(caption, view) for caption in view.captions(document)),
             "",
         ]
     )
 
 
-def _style(kind: str, look: Look) -> str:
+def _style(kind: str, view: View, look: Look) -> str:
+    is_chinese = view.written(kind).han or (kind == ROMAN and view.languages.spoken.han)
+    font = look.font or ("Iansui" if is_chinese else "Arial")
     style, side = STYLES[kind], look.width // 40
     colour = bytes.fromhex(style.colour)[::-1].hex().upper()
     return (
-        f"Style: {kind.title()},{look.font},{round(look.size * style.size)},&H00{colour},&H00{colour},"
+        f"Style: {view.name(kind).title()},{font},{round(look.size * style.size)},&H00{colour},&H00{colour},"
         f"&H00000000,&H80000000,0,0,0,0,100,100,0,0,1,{look.size / 20:.1f},{look.size / 60:.1f},"
-        f"{8 if look.at_top else 2},{side},{side},{look.margin},1"
+        f"{8 if look.at_top else 2},{side},{side},{look.margin},{look.encoding}"
     )
 
 
-def _event(caption: Caption) -> str:
+def _event(caption: Caption, view: View) -> str:
     first = current = caption.lines[0].kind
     lines = []
-    for kind, text in caption.lines:
-        lines.append((f"{{\\r{kind.title()}}}" if kind != current else "") + text.translate(ESCAPES))
-        current = kind
+    for line in caption.lines:
+        style = f"{{\\r{view.name(line.kind).title()}}}" if line.kind != current else ""
+        lines.append(style + view.directed(line).translate(ESCAPES))
+        current = line.kind
     times = retimed("", None, caption.start_ms, caption.end_ms)
-    return f"Dialogue: 0,{times},{first.title()},,0,0,0,,{LINE_BREAK.join(lines)}"
+    return f"Dialogue: 0,{times},{view.name(first).title()},,0,0,0,,{LINE_BREAK.join(lines)}"
 
 
 def retimed(times: str, cue: Shown | None, start_ms: int, end_ms: int) -> str:

@@ -1,7 +1,7 @@
 """The numbered blocks of times and lines that SRT and VTT share."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from itertools import chain, pairwise
 from typing import TYPE_CHECKING
 
@@ -9,7 +9,8 @@ from jiboo.formats.shown import Shown, plain_lines
 from jiboo.timecode import timestamp
 
 if TYPE_CHECKING:
-    from jiboo.captions import Caption
+    from jiboo.captions import View
+    from jiboo.document import Document
 
 # Only tags that players know, so that x<y and <小心> stay text.
 _TAG = r"</?(?:[biusvc]|bold|italic|underline|font|span|ruby|lang)(?:[ \t.][^<>\n]*)?>"
@@ -26,10 +27,13 @@ _PLACED = re.compile(r"\{[^{}]*?\\(an[4-9]|pos\([^)]*\))")
 _SETTING = re.compile(r"\b(?:line|vertical|region):\S+")
 
 
-def blocks(captions: Iterable["Caption"], decimal_mark: str, escape: Callable[[str], str], first: int) -> str:
+def blocks(
+    document: "Document", view: "View", decimal_mark: str, escape: Callable[[str], str], first: int
+) -> str:
     return "".join(
-        f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{escape(caption.text)}\n\n"
-        for number, caption in enumerate(captions, first)
+        f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{escape(text)}\n\n"
+        for number, caption in enumerate(view.captions(document), first)
+        for text in ["\n".join(map(view.directed, caption.lines))]
     )
 
 

@@ -29,7 +29,7 @@ _FILE = """\
     ttp:timeBase="media"{rate} xml:lang="{language}">
   <head>{metadata}
     <styling>
-      <style xml:id="cue" tts:fontFamily="Iansui, sansSerif" tts:fontSize="80%" tts:lineHeight="125%"
+      <style xml:id="cue" tts:fontFamily="{font}" tts:fontSize="80%" tts:lineHeight="125%"
           tts:textAlign="center"/>
 {styles}    </styling>
     <layout>
@@ -42,7 +42,7 @@ _FILE = """\
   </body>
 </tt>
 """
-_STYLE = '      <style xml:id="{}" tts:color="#{}" tts:fontSize="{:.0%}" tts:textOutline="black 5%"/>\n'
+_STYLE = '      <style xml:id="{}" tts:color="#{}" tts:fontSize="{:.0%}" tts:textOutline="black 5%"{}/>\n'
 
 
 def render(document: "Document", view: View) -> str:
@@ -53,9 +53,16 @@ def render(document: "Document", view: View) -> str:
         rate=_rate(document.frame_rate),
         language=view.language(view.lines[0]),
         metadata=note if start else "",
-        styles="".join(_STYLE.format(kind, STYLES[kind].colour, STYLES[kind].size) for kind in view.lines),
+        font="Iansui, sansSerif" if view.languages.spoken.han else "proportionalSansSerif",
+        styles="".join(_style(kind, view) for kind in view.lines),
         cues="".join(_paragraph(n, caption, view) for n, caption in enumerate(view.captions(document), 1)),
     )
+
+
+def _style(kind: str, view: View) -> str:
+    way = "rtl" if kind in view.right_to_left else "ltr"
+    direction = f' tts:direction="{way}" tts:unicodeBidi="embed"' * bool(view.right_to_left)
+    return _STYLE.format(view.name(kind), *STYLES[kind], direction)
 
 
 def _rate(rate: Fraction | None) -> str:
@@ -68,7 +75,7 @@ def _rate(rate: Fraction | None) -> str:
 
 def _paragraph(number: int, caption: Caption, view: View) -> str:
     spans = (
-        f'<span style="{kind}" xml:lang="{view.language(kind)}">'
+        f'<span style="{view.name(kind)}" xml:lang="{view.language(kind)}">'
         f"{LINE_BREAK.join(html.escape(line.text, quote=False) for line in lines)}</span>"
         for kind, lines in groupby(caption.lines, lambda line: line.kind)
     )

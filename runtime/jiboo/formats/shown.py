@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from jiboo.direction import undirected
+
 JOINER = "\u2060"  # invisible; it breaks up what would be markup in a format that has no escapes
 
 
@@ -33,7 +35,7 @@ def tokens(body: str, markup: re.Pattern[str]) -> Iterator[tuple[str, str]]:
 
 
 def plain_lines(body: str, markup: re.Pattern[str]) -> tuple[str, ...]:
-    lines = map(str.strip, markup.sub(_shown, body).replace(JOINER, "").splitlines())
+    lines = map(undirected, markup.sub(_shown, body).replace(JOINER, "").splitlines())
     return tuple(filter(None, lines))
 
 

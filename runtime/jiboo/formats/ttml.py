@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from xml.parsers import expat
 
+from jiboo.direction import undirected
 from jiboo.formats.shown import Shown
 from jiboo.timecode import Timecode
 
@@ -149,7 +150,7 @@ class Reader:
         element = self._open.pop()
         parent = self._open[-1]
         if name.rpartition(":")[2] == "p" and not element.hidden and self._parts is not None:
-            lines = (_SPACE.sub(" ", line).strip() for line in "".join(self._parts).split("\n"))
+            lines = (undirected(_SPACE.sub(" ", line)) for line in "".join(self._parts).split("\n"))
             if shown := tuple(filter(None, lines)):
                 self.cues.append(self._cue(element, parent, shown))
             self._parts = None

@@ -21,7 +21,7 @@ _LIKE_OVERRIDE = re.compile(r"\{(?=\\|/?[biuBIU]\})|\\(?=[Nnh])")
 
 
 def render(document: "Document", view: "View", first: int = 1) -> str:
-    return "WEBVTT\n\n" * (first == 1) + blocks.blocks(view.captions(document), ".", _escaped, first)
+    return "WEBVTT\n\n" * (first == 1) + blocks.blocks(document, view, ".", _escaped, first)
 
 
 def _escaped(text: str) -> str:

@@ -50,7 +50,8 @@ class Captioner:
     def warm_up(self) -> None:
         """Load every model now, so that the first words do not wait for it."""
         self._pipeline.words(Span(0, np.zeros(SAMPLE_RATE, np.float32)))
-        self._pipeline.translator.translate("好")
+        if self._pipeline.languages.translation:
+            self._pipeline.translator.translate("好")
 
     @property
     def now_ms(self) -> int:
@@ -89,6 +90,8 @@ class Captioner:
         if not words:
             self._finder.forget(self.now_ms - 2 * CONTEXT_MS)
             self._finder.doubt()
+            return []
+        if getattr(self._pipeline.recogniser, "guesses_times", False):  # so only the detector can end a cue
             return []
         paused_ms = words[-1].end_ms + self._pause_ms
         if self.now_ms >= paused_ms:

@@ -63,6 +63,7 @@ class CaptionPage:
             lines = [
                 [kind, view.language(kind), text] for kind in view.lines if (text := view.text(cue, kind))
             ]
+            lines = [[*line, "rtl"] if line[0] in view.right_to_left else line for line in lines]
             message = json.dumps(
                 {"type": event.type, "lines": lines, "duration_ms": cue.end_ms - cue.start_ms}
             )

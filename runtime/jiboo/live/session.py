@@ -65,6 +65,7 @@ class Session:
         self._source = _source(file or os.fspath(source), self.settings, raw, wait)
         self._stem = name or (f"{file.stem}.live" if file else f"live-{self._started:%Y%m%d-%H%M%S}")
         self._toolkit = Toolkits().open(self.settings)
+        self.languages = self._toolkit.languages
         self._inflow = Inflow(self._source.can_wait)
         self._transcript: Transcript | None = None
         self._is_begun = False
@@ -121,9 +122,17 @@ class Session:
             "source": self._source.name,
             "started": self._started.isoformat("T", "seconds"),
         }
-        blank = Document((), pack=self._toolkit.origin, settings=self._toolkit.record(), added={"live": live})
+        blank = Document(
+            (),
+            pack=self._toolkit.origin,
+            settings=self._toolkit.record(),
+            added={"live": live},
+            languages=self.languages,
+        )
         growing = {
-            end: each for end, each in targets(self.settings.rendering).items() if each.format in APPENDABLE
+            end: each
+            for end, each in targets(self.settings.rendering, self.languages).items()
+            if each.format in APPENDABLE
         }
         return Transcript(Path(self.settings.out or ""), self._stem, blank, growing)
 

@@ -65,8 +65,7 @@ def retime(cues: Sequence[GuideCue], name: str, listen: Listen, recogniser: Reco
     `listen` is called once, and once or twice more only if there are breaks or doubts.
     """
     unchanged = Retimed(tuple(cues))
-    if len(cues) > MOST_CUES:
-        raise GuideError(f"{name}: has {len(cues):,} cues; a guide may have {MOST_CUES:,} at most")
+    refuse_if_huge(cues, name)
     if len(cues) < FEWEST_CUES:
         return unchanged
     survey = Survey(listen, recogniser)
@@ -99,10 +98,15 @@ def retime(cues: Sequence[GuideCue], name: str, listen: Listen, recogniser: Reco
                 return unchanged
             raise WrongGuideError(f"{name}: seems to be for another episode: {objection}")
     # Without a rhythm, only the words can place a guide that has to move.
-    wanted = every_span if not in_rhythm and _applied(fitted, cues) else _doubtful(fitted, survey.spans)
+    wanted = every_span if not in_rhythm and applied(fitted, cues) else _doubtful(fitted, survey.spans)
     if survey.hear_again(wanted, speech_ms):
         fitted = refit()
-    return _applied(fitted, cues) or unchanged
+    return applied(fitted, cues) or unchanged
+
+
+def refuse_if_huge(cues: Sequence[GuideCue], name: str) -> None:
+    if len(cues) > MOST_CUES:
+        raise GuideError(f"{name}: has {len(cues):,} cues; a guide may have {MOST_CUES:,} at most")
 
 
 def _objection(fitted: Fit, wording: Wording) -> str | None:
@@ -149,7 +153,7 @@ def _doubtful(fitted: Fit, spans: NDArray[np.int64]) -> list[int]:
     return numbers
 
 
-def _applied(fitted: Fit, cues: Sequence[GuideCue]) -> Retimed | None:
+def applied(fitted: Fit, cues: Sequence[GuideCue]) -> Retimed | None:
     """None if that changes nothing."""
     if not fitted.pieces or (fitted.rate == 1 and fitted.pieces == [Piece(0, len(cues), 0)]):
         return None

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Literal, TypeAlias
 
 from jiboo.errors import OutputError
+from jiboo.languages import Languages
 
 Kind: TypeAlias = Literal["mux", "burn"]
 OnProgress: TypeAlias = Callable[[float], None]  # given the share that is done, from 0 to 1
 
 BURN_LIBRARIES = ("libass", "libx264")
 
-_OUTPUT_NAME = re.compile(r".*\.nan-zh\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
+_OUTPUT_NAME = re.compile(r".*\.[a-z]{2,3}(?:-[a-z0-9]+)*\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
 
 
 class VideoError(OutputError):
@@ -27,8 +28,8 @@ class Video:
     notes: tuple[str, ...] = ()  # a line for each of the source's tracks that was converted or left out
 
 
-def output_path(stem: Path, kind: Kind, suffix: str) -> Path:
-    return stem.with_name(f"{stem.name}.nan-zh.{kind}{suffix}")
+def output_path(stem: Path, kind: Kind, suffix: str, languages: Languages | None = None) -> Path:
+    return stem.with_name(f"{stem.name}.{(languages or Languages()).own_tag}.{kind}{suffix}")
 
 
 def is_output(path: Path) -> bool:

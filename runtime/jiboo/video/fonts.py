@@ -16,6 +16,7 @@ from fontTools.ttLib import TTCollection, TTFont, TTLibError
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
 
 from jiboo.captions import Caption
+from jiboo.lines import has_han
 from jiboo.timecode import timestamp
 from jiboo.video import VideoError
 
@@ -91,10 +92,10 @@ class Glyph:
 
 
 class Fonts:
-    """The user's choice if any, then the font that we ship, then those installed."""
+    """The user's choice if any, then the font that we ship and those installed."""
 
     def __init__(self, choice: str | os.PathLike[str] | None = None) -> None:
-        self._first = [*([self._chosen(choice)] if choice else []), *_faces(SHIPPED)]
+        self._choice = [self._chosen(choice)] if choice else []
         self._glyphs: dict[str, Glyph] = {}
 
     @cached_property
@@ -119,13 +120,25 @@ class Fonts:
         yield from first
         yield from self._installed  # most documents never get this far
 
-    def require(self, source: Path, captions: Iterable[Caption]) -> None:
+    def _fullest(self, wanted: Iterable[str]) -> Iterator[Face]:
+        """So that a word is not set in two faces because the first lacks one of its letters."""
+        yield from self._choice
+        characters = set("".join(wanted))
+        faces = [*self._installed, *_faces(SHIPPED)]
+        if any(map(has_han, characters)):
+            yield faces.pop()
+        counts = {face: len(face.advances(characters)) for face in faces}
+        yield from sorted(faces, key=lambda face: (face.oddness, -counts[face]))
+
+    def require(self, source: Path, captions: Iterable[Caption], *, shipped_first: bool = True) -> None:
         """Choose a face for all of the text, or refuse. A letter and its marks come from one face."""
         wanted: dict[str, int] = {}
         for caption in captions:
             for grapheme in graphemes(" ".join(line.text for line in caption.lines)):
                 wanted.setdefault(grapheme, caption.start_ms)
-        for face in self._candidates(self._first):
+        for face in (
+            self._candidates([*self._choice, *_faces(SHIPPED)]) if shipped_first else self._fullest(wanted)
+        ):
             advances = face.advances(set("".join(wanted)))
             for grapheme in list(wanted):
                 if advances.keys() >= set(drawn := _UNDRAWN.sub("", grapheme)):

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
@@ -22,6 +22,7 @@ _MARGIN = 0.05 * _HEIGHT
 _SAFE_WIDTH = 0.9
 _LINE_EMS = 16  # a full line must fit a narrow picture too
 _LINE_HEIGHT = ASCENT + DESCENT
+_WHOLE_LINES = -1  # with any other encoding, libass sets the runs between tags from left to right
 _CLEARANCE = 0.15  # ems between our text and the picture's own
 _CLAUSE_WORTH = 0.35  # the share of a line by which a break moves to meet the end of a clause
 _LEAST_SQUEEZE = 0.8  # a line that would have to be smaller than this is broken instead
@@ -40,8 +41,11 @@ def overlay(
     width = _HEIGHT * aspect
     em = min(_EM, _SAFE_WIDTH * width / _LINE_EMS)
     top, bottom = _room(taken, em)
-    setter = _Setter(fonts, em, _SAFE_WIDTH * width, max(bottom - top, em), {})
-    look = ass.Look(round(width), _HEIGHT, _family(0), em * _LINE_HEIGHT, math.ceil(_HEIGHT - bottom))
+    setter = _Setter(fonts, em, _SAFE_WIDTH * width, max(bottom - top, em), {}, view)
+    look = ass.Look(
+        round(width), _HEIGHT, _family(0), size=em * _LINE_HEIGHT, margin=math.ceil(_HEIGHT - bottom)
+    )
+    look = replace(look, encoding=_WHOLE_LINES) if view.right_to_left else look
     script = _with_texts(ass.render(document, view, look), map(setter.text, view.captions(document)))
     faces = {f"{FONT_FOLDER}/{family}.otf": face.renamed(family) for face, family in setter.families.items()}
     return {SCRIPT: script.encode(), **faces}
@@ -71,6 +75,7 @@ class _Setter:
     width: float
     height: float
     families: dict[Face, str]
+    view: View
 
     def text(self, caption: Caption) -> str:
         em = self.em
@@ -102,9 +107,10 @@ class _Setter:
         return [text[start:stop].strip() for start, stop in pairwise([0, *sorted(stops), len(text)])]
 
     def _tagged(self, row: _Row) -> str:
-        tagged = rf"{{\r{row.kind.title()}\fs{row.em * _LINE_HEIGHT:.1f}}}"
+        tagged = ""
         for face, run in groupby(graphemes(row.text), lambda grapheme: self.fonts.glyph(grapheme).face):
             family = self.families.setdefault(face, _family(len(self.families)))
             bold = int(face.path == SHIPPED)  # its strokes are a pen's, too thin for a moving picture
             tagged += rf"{{\fn{family}\b{bold}}}{''.join(run).translate(ass.ESCAPES)}"
-        return tagged
+        style = rf"{{\r{self.view.name(row.kind).title()}\fs{row.em * _LINE_HEIGHT:.1f}}}"
+        return style + self.view.directed(Line(row.kind, tagged))

@@ -2,18 +2,20 @@
 
 import hashlib
 import os
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
 from jiboo import atomic, folders, store
-from jiboo.errors import PackError
+from jiboo.errors import PackError, UsageError
 from jiboo.pack import Component, Pack
-from jiboo.recognisers import LANGUAGES, PUBLISHED
+from jiboo.recognisers import LANGUAGES, PUBLISHED, language
 from jiboo.whisper import sources
 from jiboo.whisper.engine import WEIGHTS
 
-_ASK = " or ".join(f"--model-writes {language}" for language in LANGUAGES)
+_DETECTOR = "speech_detector"
+_ASK = " or ".join(f"--model-writes {name}" for name in LANGUAGES) + " (or a code, such as en)"
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,10 @@ def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
     path, name = Path(model), None
     if not path.is_dir() and not (isinstance(model, str) and (name := sources.hub_name(model))):
         raise PackError(_nothing_called(model))
-    if name and name.endswith(".en"):
+    record, told = record_file(name or path.resolve()), remembered(model)
+    if name and name.endswith(".en") and (writes or told or "").partition("-")[0] != "en":
         raise PackError(f"{model}: this Whisper model knows only English")
-    record = record_file(name or path.resolve())
-    told = record.read_text("utf-8", "replace").strip() if record.is_file() else None
-    if (writes := writes or told) not in LANGUAGES:
+    if not (writes := writes or told):
         if name and not sources.is_here(name):
             raise PackError(
                 f"{model}: there is no such folder or pack here; "
@@ -51,8 +52,18 @@ def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
         whisper = Component.of(folder, WEIGHTS, PUBLISHED, "")
     except OSError as error:
         raise PackError(f"{folder / WEIGHTS}: {error.strerror}") from error
-    components = starter.components | {"aligner": starter.component("recogniser"), "recogniser": whisper}
-    return Borrowed(starter.folder, name or _called(path), LANGUAGES[writes], components, folder.absolute())
+    lent = starter.components | {"aligner": starter.component("recogniser")}
+    components = (lent if writes in LANGUAGES else {_DETECTOR: lent[_DETECTOR]}) | {"recogniser": whisper}
+    code = LANGUAGES.get(writes, writes)
+    return Borrowed(starter.folder, name or _called(path), code, components, folder.absolute())
+
+
+def remembered(model: str | os.PathLike[str]) -> str | None:
+    """What it was last said to write."""
+    name = None if Path(model).is_dir() else sources.hub_name(os.fspath(model))
+    with suppress(OSError, UsageError):
+        return language(record_file(name or Path(model).resolve()).read_text("utf-8", "replace"))
+    return None
 
 
 def record_file(model: str | Path) -> Path:

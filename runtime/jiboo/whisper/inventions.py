@@ -1,6 +1,6 @@
 """Text that Whisper writes though nobody said it: credit lines and loops."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import regex
@@ -16,6 +16,7 @@ _CREDIT = regex.compile(
     r"|(?:請|歡迎|記得|別忘了|感謝|謝謝)(?:大家|您的?|你的)?(?:[\s、,，]*(?:按讚|點[讚贊]|訂閱|分享|轉發|打賞))+"
     r"(?:我們?的?頻道)?|(?:感謝|謝謝|多謝)(?:大家|各位|[您你]們?)?的?[收觀]看|thanks? (?:you )?for watching"
 )
+_SIGNED = regex.compile(r"(?i)[^.!?。]*Amara\.org.*|\b(?:subtitle[sd]|captions?) by\b.*")
 _RUNAWAY = 6  # copies; with so many, even the first may be made up
 _LONGEST_UNIT = 40
 _REPEAT = regex.compile(rf"(?s)(.{{1,{_LONGEST_UNIT}}}?)\1{{2,}}|(.{{3,{_LONGEST_UNIT}}}?)\2")
@@ -50,6 +51,14 @@ def without_runaways(text: str) -> str:
     One such loop in a hundred sentences would add ten points to an error rate, and drown any comparison.
     """
     return _RUN_ON.sub(r"\1", text)
+
+
+def invented(text: str) -> Iterator[tuple[int, int]]:
+    """Where there is no aligner: the parts of a text in any language that nobody can have said."""
+    yield from (found.span() for found in _SIGNED.finditer(text))
+    for run in _RUN_ON.finditer(f"{text} "):
+        if any(map(str.isalpha, run[1])):  # a million has six noughts
+            yield run.end(1), run.end()
 
 
 def repeats(said: Sequence[str]) -> list[Repeat]:

@@ -1,7 +1,7 @@
 """What can be mended in Whisper's text without the sound: broken characters, asides and the script."""
 
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import regex
 
@@ -13,6 +13,7 @@ _DEBRIS = regex.compile(
     r"(?V1)<\|[^|]*\|>|<0x\w\w>|[\p{C}\p{So}--\s]"
     r"|[^\p{Han}\p{Latin}\p{Bopomofo}\p{Hiragana}\p{Katakana}\p{Common}\p{Inherited}]"
 )
+_ANY_DEBRIS = regex.compile(r"(?V1)<\|[^|]*\|>|<0x\w\w>|[\p{Cc}\p{Co}\p{Cs}\ufffd♩-♬--\s]")
 # Whisper learnt from subtitles, and so describes sounds: (音樂), [BLANK_AUDIO].
 _ASIDE = regex.compile(r"[(（\[【][^()（）\[\]【】]*[)）\]】]|\*[^*]+\*")
 # Traditional characters that Simplified text also uses for others. Surnames, such as 范 and 余, are left out.
@@ -34,6 +35,11 @@ def mandarin(text: str) -> str:
     if is_simplified:
         return _converted(text, lambda character: character not in "台了")  # as Taiwan's subtitles have them
     return _converted(text, _TWO_FACED.__contains__)
+
+
+def unspoken(text: str) -> Iterator[tuple[int, int]]:
+    """Where a text in any script has debris or an aside."""
+    return (found.span() for pattern in (_ANY_DEBRIS, _ASIDE) for found in pattern.finditer(text))
 
 
 def _legible(text: str) -> str:

@@ -7,9 +7,19 @@ from jiboo.recogniser import Floats
 WINDOW_MS = 30_000  # the most that Whisper's encoder takes
 
 
+class Stamp(NamedTuple):
+    """A word as Whisper divides them, with any space before it, and its times in the piece."""
+
+    text: str
+    start_ms: int
+    end_ms: int
+    confidence: float
+
+
 class Writing(NamedTuple):
     text: str  # as the model wrote it; the recogniser cleans it
     score: float  # the mean log probability of its tokens
+    stamps: tuple[Stamp, ...] = ()  # of the whole text, if the model gives times
 
 
 class Writer(Protocol):

@@ -160,7 +160,7 @@ class Commands:
 
         number, place, self.answer = self._id, self._view.place, answer
         at = place.start if place and self._view.was_placed else None
-        return SplitPicker(self._table.entries[self._table.cursor].cue, at)
+        return SplitPicker(self._table.entries[self._table.cursor].cue, at, self._session.languages)
 
     def merge(self) -> None:
         self._desk.reload(self._session.merge(self._ids))

@@ -48,7 +48,7 @@ class Desk(Vertical):
         self._editing, self._doubtful = 0, sum(map(session.is_doubtful, self.table.entries))
         self._is_following = self._is_saving = self._is_decoding = self._is_disputed = False
         self._attempted = session.entries
-        self._idle_looks, self._is_warm = 0, not session.has_hokkien
+        self._idle_looks, self._is_warm = 0, not (session.has_hokkien and session.languages.spoken.is_hokkien)
         self._trouble = ""  # why the last save failed
 
     def compose(self) -> ComposeResult:

@@ -13,15 +13,15 @@ from textual.containers import Horizontal, Vertical
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Label, Static
+from textual.widgets import Label
 
 from jiboo.cue import LOW_CONFIDENCE, Cue
 from jiboo.document import Entry
 from jiboo.editing import Session
 from jiboo.editing.syllables import Place, most_doubtful, places, reading_speed
 from jiboo.revision import SYLLABLE
-from jiboo_tui.editor.field import Field, HanField
-from jiboo_tui.editor.words import LANGUAGES, RULES, fitted, ink, label, marked, visible
+from jiboo_tui.editor.field import Field, HanField, offers_for
+from jiboo_tui.editor.words import fault, fitted, headings, ink, label, marked, visible
 from jiboo_tui.translation import later, tr
 
 _LABEL = 10  # columns; the stylesheet has the same
@@ -48,7 +48,7 @@ class CueView(Widget):
         super().__init__()
         self._session, self._zero = session, session.document.timecode
         self._entry: Entry | None = None
-        self._message = ""
+        self._message, self._lines = "", list(headings(session.languages))
         self.places: list[Place] = []
         self.at = 0  # among the places
         self.was_placed = False  # by the user
@@ -75,21 +75,21 @@ class CueView(Widget):
         self.refresh()
 
     def on_click(self, event: events.Click) -> None:
-        if not self._entry or event.y >= len(LANGUAGES):
+        if not self._entry or event.y >= len(self._lines):
             return
         if not event.y:
             text = visible(self._entry.cue.text)
             self.point(sum(cell_len(text[: place.stop]) <= event.x - _LABEL for place in self.places))
         if event.y or event.chain > 1:
-            self.post_message(self.Opened(list(LANGUAGES)[event.y]))
+            self.post_message(self.Opened(self._lines[event.y]))
 
     def _style(self, name: str) -> Style:
         return self.rich_style + ink(self, f"cue--{name}")
 
     def render_line(self, y: int) -> Strip:
-        if y < len(LANGUAGES) and self._entry:
-            segments = self._language(self._entry, list(LANGUAGES)[y])
-        elif y == len(LANGUAGES):
+        if y < len(self._lines) and self._entry:
+            segments = self._language(self._entry, self._lines[y])
+        elif y == len(self._lines):
             segments = self._remarks()
         else:
             segments = []
@@ -108,7 +108,7 @@ class CueView(Widget):
                     marks.append(
                         (*found.span(2), cursor if name == "text" else Style(bold=True, underline=True))
                     )
-        heading = Segment(fitted(f" {tr(LANGUAGES[name])}", _LABEL), self._style("quiet"))
+        heading = Segment(fitted(f" {headings(self._session.languages)[name]}", _LABEL), self._style("quiet"))
         return [heading, *marked(text, self.rich_style, marks)]
 
     def _remarks(self) -> list[Segment]:
@@ -120,9 +120,9 @@ class CueView(Widget):
                 )
             ]
         cue = entry.cue
-        faults = [tr(RULES.get(rule, rule)) for rule in cue.broken_rules]
+        faults = [fault(rule, self._session.languages) for rule in cue.broken_rules]
         if self._session.is_doubtful(entry) and not cue.text:
-            faults.append(tr("no Hokkien"))
+            faults.append(tr("no Hokkien") if self._session.languages.spoken.is_hokkien else tr("no words"))
         elif cue.confidence < LOW_CONFIDENCE and not entry.reviewed:
             faults.append(tr("confidence {share:.0%}", share=cue.confidence))
         facts = [
@@ -130,7 +130,7 @@ class CueView(Widget):
             tr(
                 "{seconds:.2f} s, {speed:.1f} a second",
                 seconds=(cue.end_ms - cue.start_ms) / 1000,
-                speed=reading_speed(cue),
+                speed=reading_speed(cue, self._session.rules.profile),
             ),
             entry.speaker,
         ]
@@ -159,11 +159,9 @@ class CueForm(Vertical):
         """`done` gets the fields that were changed, and the readings of the characters that were picked."""
         super().__init__()
         self._done, self.action_listen = done, listen
-        self._offers = Static(
-            tr("Type Tâi-lô or POJ for Han words, such as gau5 or tshit-tho."), markup=False, classes="offers"
-        )
+        self._offers, self._headings = offers_for(session), headings(session.languages)
         self._han = HanField(session, self._offers)
-        self._fields = {"text": self._han, "roman": Field(), "translation": Field()}
+        self._fields = {name: self._han if name == "text" else Field() for name in self._headings}
         self._cue: Cue | None = None
 
     @property
@@ -172,7 +170,7 @@ class CueForm(Vertical):
 
     def compose(self) -> ComposeResult:
         for name, field in self._fields.items():
-            yield Horizontal(Label(f" {tr(LANGUAGES[name])}", markup=False), field)
+            yield Horizontal(Label(f" {self._headings[name]}", markup=False), field)
         yield self._offers
 
     def open(self, cue: Cue, field: str, cursor: int | None) -> None:

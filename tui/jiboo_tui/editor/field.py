@@ -80,7 +80,15 @@ class Field(Input):
             super().action_delete_right()
 
 
+def offers_for(session: Session) -> Static:
+    """Where a `HanField` shows its words."""
+    hint = tr("Type Tâi-lô or POJ for Han words, such as gau5 or tshit-tho.")
+    return Static(hint * session.languages.spoken.is_hokkien, markup=False, classes="offers")
+
+
 class HanField(Field):
+    """In any language but Hokkien, letters stay letters."""
+
     KEYS_TITLE = later("Editor: typing Tâi-lô for Han words")
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("space", "choose", "Take the Han word that typed Tâi-lô offers", show=False),
@@ -104,7 +112,7 @@ class HanField(Field):
         super().load(text, cursor)
 
     def on_focus(self) -> None:
-        if not self._session.assistant.can_spell:
+        if self._session.languages.spoken.is_hokkien and not self._session.assistant.can_spell:
             self.run_worker(self._prepare, thread=True, exit_on_error=False)
 
     def _prepare(self) -> None:
@@ -129,7 +137,7 @@ class HanField(Field):
         if character in _FULL_WIDTH and self.selection.is_empty and has_han(before[-1:]):
             self.insert_text_at_cursor(_FULL_WIDTH[character])
             return True
-        if self._typed_from is None and character.isalpha():
+        if self._typed_from is None and character.isalpha() and self._session.languages.spoken.is_hokkien:
             self._typed_from = min(self.selection)
         return False
 

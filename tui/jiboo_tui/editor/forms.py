@@ -11,16 +11,16 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
-from textual.widgets import Checkbox, Static
+from textual.widgets import Checkbox
 
 from jiboo.document import Entry
 from jiboo.editing import EditError, Session
 from jiboo.editing.finding import replacements
 from jiboo.formats import FORMATS
-from jiboo.rendering import HOKKIEN, MANDARIN, ROMAN, Rendering
+from jiboo.rendering import ROMAN, Rendering, line_called
 from jiboo_tui.editor.dialog import Form
-from jiboo_tui.editor.field import Field, HanField
-from jiboo_tui.editor.words import LANGUAGES, amount_ms, time_ms
+from jiboo_tui.editor.field import Field, HanField, offers_for
+from jiboo_tui.editor.words import amount_ms, headings, time_ms
 from jiboo_tui.translation import tr
 
 
@@ -55,11 +55,6 @@ def _plain(field: Field) -> str:
     return unicodedata.normalize("NFKC", field.text).strip()
 
 
-def _offers() -> Static:
-    hint = tr("Type Tâi-lô or POJ for Han words, such as gau5 or tshit-tho.")
-    return Static(hint, markup=False, classes="offers")
-
-
 def _selected(field: Field) -> Field:
     """So that typing replaces it."""
     field.select_on_focus = True
@@ -79,7 +74,7 @@ def go_to(session: Session, go: Callable[[int], None]) -> Form:
 
 
 def find(session: Session, last: str, go: Callable[[str], None]) -> Form:
-    field = HanField(session, offers := _offers(), last)
+    field = HanField(session, offers := offers_for(session), last)
     return Form(tr("Find"), [(tr("Find"), _selected(field))], lambda: go(field.text), offers)
 
 
@@ -104,10 +99,10 @@ def replace(
             raise EditError(tr("Not found."))
         go(old.text, new.text, fields.ticked)
 
-    offers = _offers()
+    offers = offers_for(session)
     old, new = HanField(session, offers, last), HanField(session, offers)
     fields = Ticks(
-        {name: tr(language) for name, language in LANGUAGES.items()},
+        headings(session.languages),
         ["text" if session.has_hokkien else "translation"],
     )
     rows: list[tuple[str, Widget]] = [(tr("Find"), _selected(old)), (tr("Put"), new), (tr("In"), fields)]
@@ -149,7 +144,7 @@ def speaker(session: Session, current: str, go: Callable[[str], None]) -> Form:
 
 
 def glossary(session: Session, term: str, reading: str, go: Callable[[str, str, str], None]) -> Form:
-    offers = _offers()
+    offers, reading = offers_for(session), reading * session.languages.spoken.is_hokkien
     name, roman, mandarin = HanField(session, offers, term), Field(reading), Field()
 
     def follow() -> str:
@@ -162,6 +157,8 @@ def glossary(session: Session, term: str, reading: str, go: Callable[[str, str, 
 
     path = str(session.glossary().name)
     rows = [(tr("Hokkien"), _selected(name)), (tr("Tâi-lô"), _selected(roman)), (tr("Mandarin"), mandarin)]
+    if not session.languages.spoken.is_hokkien:
+        rows = [(headings(session.languages)["text"], name)]
     title = tr("Add a name to the glossary")
     return Form(title, rows, lambda: go(name.text, roman.text, mandarin.text), offers, follow)
 
@@ -183,10 +180,13 @@ def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], N
     usual = session.rendering()
     formats = Ticks({name: name.upper() for name in FORMATS}, usual.formats)
     shown = [*usual.lines, *[ROMAN] * bool(usual.roman)]
-    lines = Ticks({HOKKIEN: tr("Hokkien"), ROMAN: tr("Tâi-lô"), MANDARIN: tr("Mandarin")}, shown)
+    lines = Ticks(
+        {line_called(name): heading for name, heading in headings(session.languages).items()}, shown
+    )
     set_now = {"split": usual.split, "poj": usual.roman == "poj", "verbatim": usual.verbatim}
+    of_hokkien = {"poj": tr("POJ for Tâi-lô"), "verbatim": tr("Verbatim")}
     options = Ticks(
-        {"split": tr("A file for each line"), "poj": tr("POJ for Tâi-lô"), "verbatim": tr("Verbatim")},
+        {"split": tr("A file for each line")} | (of_hokkien if session.languages.spoken.is_hokkien else {}),
         [name for name, is_set in set_now.items() if is_set],
     )
     videos = Ticks({"mux": tr("Mux as tracks"), "burn": tr("Burn into the picture")}, ())

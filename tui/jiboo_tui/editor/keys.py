@@ -95,6 +95,7 @@ GROUPS = {
 }
 _ALL = [binding for group in GROUPS.values() for binding in group]
 COMMANDS = frozenset(binding.action.partition("(")[0] for binding in _ALL)
+FOR_HOKKIEN = ("alternatives", "translate", "spell")
 WITHOUT_CUES = ("insert", "undo", "redo", "save", "picture", "glossary", "close")
 
 # With priority they run in the order typed, however many keys arrive at once.

@@ -14,8 +14,9 @@ from jiboo.cue import Cue
 from jiboo.editing import MINE, Disagreement, cutting
 from jiboo.editing.draft import Side
 from jiboo.editing.syllables import places
+from jiboo.languages import Languages
 from jiboo_tui.editor.dialog import Dialog, explained
-from jiboo_tui.editor.words import LANGUAGES, fitted, visible
+from jiboo_tui.editor.words import fitted, headings, visible
 from jiboo_tui.translation import tr
 
 if TYPE_CHECKING:
@@ -119,13 +120,14 @@ class SplitPicker(Dialog[tuple[int, int]]):
         Binding("enter,s,ctrl+x", "split", "Split", priority=True),
     ]
 
-    def __init__(self, cue: Cue, at: int | None) -> None:
+    def __init__(self, cue: Cue, at: int | None, languages: Languages) -> None:
         super().__init__(tr("Split"), tr("←→ move the cut · ↑↓ other language · enter split · esc cancel"))
         self._texts = cue.text, cue.translation
         at = at if at in cutting.offsets(cue.text) else None
         self._cuts = [cutting.likeliest_cut(cue.text, cue.roman) if at is None else at, 0]
-        self._row, self._follows = 0 if cue.text else 1, True
-        self._lines = Static(), Static()
+        self._row, self._follows = int(not cue.text and bool(languages.translation)), True
+        self._headings = [heading for name, heading in headings(languages).items() if name != "roman"]
+        self._lines = [Static() for _ in self._headings]
 
     def contents(self) -> ComposeResult:
         yield from self._lines
@@ -141,7 +143,7 @@ class SplitPicker(Dialog[tuple[int, int]]):
         self._show()
 
     def action_turn(self) -> None:
-        self._row = 1 - self._row
+        self._row = (self._row + 1) % len(self._lines)
         self._show()
 
     def action_split(self) -> None:
@@ -149,7 +151,7 @@ class SplitPicker(Dialog[tuple[int, int]]):
 
     def on_click(self, event: events.Click) -> None:
         if event.widget in self._lines:
-            self._row = int(event.widget is self._lines[1])
+            self._row = int(event.widget is not self._lines[0])
             text = visible(self._texts[self._row])
             choices = (0, *cutting.offsets(self._texts[self._row]), len(text))
             self._cuts[self._row] = min(choices, key=lambda at: abs(11 + cell_len(text[:at]) - event.x))
@@ -159,9 +161,9 @@ class SplitPicker(Dialog[tuple[int, int]]):
     def _show(self) -> None:
         if self._follows:
             self._cuts[1] = cutting.matching_cut(self._texts[0], self._cuts[0], self._texts[1])
-        for row, name in enumerate(("text", "translation")):
+        for row, name in enumerate(self._headings):
             text, at, is_chosen = visible(self._texts[row]), self._cuts[row], row == self._row
-            heading = fitted(f"{'>' if is_chosen else ' '}{tr(LANGUAGES[name])}", 10), "$text-muted"
+            heading = fitted(f"{'>' if is_chosen else ' '}{name}", 10), "$text-muted"
             self._lines[row].update(
                 Content.assemble(
                     heading, text[:at], (" | ", "reverse bold" if is_chosen else "bold"), text[at:]

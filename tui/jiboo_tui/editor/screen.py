@@ -71,6 +71,8 @@ class EditorScreen(TranslatedScreen[None]):
             return True
         if not self.desk:
             return action == "close"
+        if action in keys.FOR_HOKKIEN and not self.desk.session.languages.spoken.is_hokkien:
+            return False
         return not self.desk.form.is_open and (bool(self.desk.table.entries) or action in keys.WITHOUT_CUES)
 
     def __getattr__(self, name: str) -> Any:

@@ -14,8 +14,9 @@ from textual.strip import Strip
 from jiboo.document import Entry
 from jiboo.editing import Session
 from jiboo.editing.syllables import places, reading_speed
-from jiboo_tui.editor.words import LANGUAGES, fitted, ink, label, marked, visible
+from jiboo_tui.editor.words import fitted, headings, ink, label, marked, visible
 from jiboo_tui.translation import tr
+from jiboo_tui.words import fence
 
 _ROOMY, _WIDE = 110, 150  # columns that leave room for the Tâi-lô, and for the end time
 _ROWS, _INKS = ("cursor", "selected"), ("quiet", "doubt", "broken", "reviewed")
@@ -38,7 +39,7 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
         self._session, self._zero = session, session.document.timecode
         self.entries = session.entries  # as they are shown, whatever another thread does to the session's
         self.cursor = self.anchor_row = 0
-        self._has_speakers = False
+        self._has_speakers, self._lines = False, list(headings(session.languages))
         self._drawn: dict[int, tuple[Entry | None, str]] = {}  # by row, what is on the screen
         self._rows: LRUCache[object, tuple[Entry, Strip]] = LRUCache(500)
         self._styles: dict[str, Style] = {}
@@ -109,10 +110,10 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
     def render_line(self, y: int) -> Strip:
         width, index = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
         if not y:
-            headings = {"number": "#", "start": tr("Start"), "end": tr("End"), "length": tr("Dur")}
-            headings |= {"speed": tr("CPS"), "speaker": tr("Speaker")}
-            headings |= {name: tr(language) for name, language in LANGUAGES.items()}
-            text = " ".join(fitted(headings.get(name, ""), size) for name, size in self._columns().items())
+            names = {"number": "#", "start": tr("Start"), "end": tr("End"), "length": tr("Dur")}
+            names |= {"speed": tr("CPS"), "speaker": tr("Speaker")}
+            names |= headings(self._session.languages)
+            text = " ".join(fitted(names.get(name, ""), size) for name, size in self._columns().items())
             return Strip([Segment(fitted(text, width), self.get_component_rich_style("cues--heading"))])
         entry, kind = self._drawn[index] = self._state(index)
         if not self._styles:
@@ -133,8 +134,11 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
         columns |= {"length": 4, "speed": 4}
         columns |= {"speaker": 12 if width >= _WIDE else 7} if self._has_speakers else {}
         room = width - sum(columns.values()) - len(columns)
-        if width < _ROOMY:
-            return columns | {"text": room // 2, "translation": room - room // 2 - 1}
+        first, *others = self._lines
+        if not others:
+            return columns | {first: room}
+        if width < _ROOMY or len(others) == 1:
+            return columns | {first: room // 2, others[-1]: room - room // 2 - 1}
         han = min(room * 3 // 10, self._session.rules.profile.line_columns + 4)
         roman = min(room - 2 * han - 2, 2 * han)
         return columns | {"text": han, "roman": roman, "translation": room - han - roman - 2}
@@ -157,7 +161,10 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
                 _short((cue.end_ms - cue.start_ms) / 1000),
                 red if broken & {"min_duration", "max_duration"} else quiet,
             ),
-            "speed": (_short(reading_speed(cue)), red if "reading_speed" in broken else quiet),
+            "speed": (
+                _short(reading_speed(cue, self._session.rules.profile)),
+                red if "reading_speed" in broken else quiet,
+            ),
             "speaker": (entry.speaker, quiet),
             "text": (cue.text, Style()),
             "roman": (cue.roman, quiet),
@@ -173,7 +180,8 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             marks = (
                 (each.start, each.stop, doubt) for each in doubts if each.is_doubtful and each.stop <= shown
             )
-            segments += marked(f"{text} ", style + own, marks)
+            mark = fence(text)
+            segments += [*[Segment(mark, style)] * bool(mark), *marked(f"{text} {mark}", style + own, marks)]
         return segments
 
 

@@ -11,6 +11,7 @@ from rich.style import Style
 from textual.widget import Widget
 
 from jiboo.editing import EditError
+from jiboo.languages import UNKNOWN, Languages
 from jiboo.timecode import Frames, Timecode, timestamp
 from jiboo_tui.translation import later, tr
 
@@ -48,12 +49,32 @@ STEPS = {
     "add_term": later("Add a name to the glossary"),
 }
 LANGUAGES = {"text": later("Hokkien"), "roman": later("Tâi-lô"), "translation": later("Mandarin")}
+_OF_OTHER_LANGUAGES = {
+    "stale_roman": later("a character has no romanisation"),
+    "unchecked_split": later("the translation was split by a guess"),
+}
 LINE_BREAK = "↵"
 
 # Control codes, marks that turn a line round, and the halves of a broken character.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 _CLOCK = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,4}):)?(\d{1,7}(?:[.,]\d{1,3})?)")
 _AMOUNT = re.compile(r"([-+]?)\s*(?:(\d{1,9})\s*(f|ms)|(.*?)\s*s?)")
+
+
+def headings(languages: Languages) -> dict[str, str]:
+    """By the name of its field, each line that these cues have."""
+    spoken, translation = languages.spoken, languages.translation
+    if spoken.is_hokkien:
+        return {name: tr(language) for name, language in LANGUAGES.items()}
+    named = {"text": tr("Text") if spoken.name == UNKNOWN else spoken.name}
+    named |= {"roman": tr("Romanised")} if spoken.romanised else {}
+    if translation:
+        named["translation"] = tr("Guide") if translation.name == UNKNOWN else translation.name
+    return {name: visible(heading) for name, heading in named.items()}
+
+
+def fault(rule: str, languages: Languages) -> str:
+    return tr((RULES if languages.spoken.is_hokkien else RULES | _OF_OTHER_LANGUAGES).get(rule, rule))
 
 
 def visible(text: str) -> str:

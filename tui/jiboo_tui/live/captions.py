@@ -1,6 +1,7 @@
 """The last cue, as large as there is room for, and the words that are still changing."""
 
 from rich.cells import cell_len, chop_cells
+from rich.text import Text
 from textual.geometry import Region
 from textual.strip import Strip
 
@@ -59,11 +60,18 @@ class Captions(Painter):
     def _small(self, line: Line, room: int) -> list[Row]:
         parts: list[Row] = [(line.text, "strong"), (line.roman, "quiet"), (line.translation, "accent")]
         width = max(2, self.size.width - 2)
-        blocks = [[(piece, tone) for piece in chop_cells(plain(text), width)] for text, tone in parts]
+        blocks = [[(piece, tone) for piece in self._wrapped(plain(text), width)] for text, tone in parts]
         gap = [_BLANK] * (sum(map(len, blocks)) < room)
         return [*blocks[0], *blocks[1], *gap, *blocks[2]]
 
+    def _wrapped(self, text: str, width: int) -> list[str]:
+        if not text or _is_wide(text):
+            return chop_cells(text, width)
+        return [row.plain.rstrip() for row in Text(text).wrap(self.app.console, width)]
+
     def _large(self, line: Line, room: int) -> list[Row] | None:
+        if not (line.roman or _is_wide(line.text)):  # the font is for Han characters
+            return None
         width = self.size.width - 2
         sizes = [dots for dots, needed in _SIZES.items() if self.is_large and self.size.width >= needed]
         for dots in sizes:
@@ -80,6 +88,10 @@ class Captions(Painter):
             if len(rows) <= room and all(len(text) <= width for text, tone in rows if tone != "quiet"):
                 return rows
         return None
+
+
+def _is_wide(text: str) -> bool:
+    return cell_len(text) > len(text)
 
 
 def _broken(text: str, most: int) -> list[str]:

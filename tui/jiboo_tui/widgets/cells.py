@@ -9,7 +9,7 @@ from rich.style import Style
 from textual.strip import Strip
 from textual.widget import Widget
 
-from jiboo_tui.words import plain
+from jiboo_tui.words import fence, plain
 
 Tone = Literal["", "strong", "quiet", "accent", "good", "warning", "bad", "partial"]
 REST = -1  # as a width: an equal share of what the other cells leave
@@ -35,7 +35,8 @@ class Painter(Widget):
             is_toned = cell.tone and not (over and over.color)
             style = self.get_component_rich_style(f"tone--{cell.tone}") if is_toned else base
             style += Style(bgcolor=base.bgcolor)
-            segments += [Segment(" ", base), Segment(fitted(plain(cell.text), room, cell.align), style)]
+            text, mark = fitted(plain(cell.text), room, cell.align), fence(cell.text)
+            segments += [Segment(f" {mark}", base), Segment(text + mark, style)]
         return Strip(segments).adjust_cell_length(width, base)
 
 

@@ -26,6 +26,7 @@ class Log(Rows):
         self._rows: list[Line | Note] = []
         self._taken = self._width = 0
         self._follows = True
+        self._has_roman = self._has_translation = False
 
     def show(self, items: Sequence[Line | Note]) -> None:
         """Call it again with the same list when that has grown."""
@@ -33,6 +34,7 @@ class Log(Rows):
         if items is not self._items or width != self._width:
             self._follows |= items is not self._items
             self._items, self._rows, self._taken, self._width = items, [], 0, width
+            self._has_roman = self._has_translation = False
         elif self._taken == len(items):
             return
         for item in items[self._taken :]:
@@ -41,6 +43,8 @@ class Log(Rows):
                 self._rows += [Note(line.plain.rstrip(), item.tone) for line in wrapped]
             else:
                 self._rows.append(item)
+                self._has_roman |= bool(item.roman)
+                self._has_translation |= bool(item.translation)
         self._taken, follows = len(items), self._follows
         self.changed()
         if follows:
@@ -67,10 +71,11 @@ class Log(Rows):
         item = self._rows[row]
         if isinstance(item, Note):
             return [Cell(item.text, item.tone)]
+        shows_roman = self._has_roman and (width >= _ROOM_FOR_ROMAN or not self._has_translation)
         return [
             Cell(clock(item.start_ms), "quiet", 7, "right"),
             Cell("?" if item.needs_review else " ", "warning"),
             Cell(item.text, "strong", REST),
-            *([Cell(item.roman, "quiet", width * 2 // 5)] if width >= _ROOM_FOR_ROMAN else []),
-            Cell(item.translation, "", REST),
+            *([Cell(item.roman, "quiet", width * 2 // 5)] if shows_roman else []),
+            *([Cell(item.translation, "", REST)] if self._has_translation else []),
         ]

@@ -14,8 +14,8 @@ let clearing;
 
 function fill(box, lines) {
   box.replaceChildren(
-    ...lines.map(([className, lang, textContent]) =>
-      Object.assign(document.createElement("p"), { className, lang, textContent }),
+    ...lines.map(([className, lang, textContent, dir = "ltr"]) =>
+      Object.assign(document.createElement("p"), { className, lang, textContent, dir }),
     ),
   );
 }
