@@ -1,23 +1,33 @@
 """The compiled beam search: from emissions to the likeliest run of lexicon entries."""
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from jiboo.beam import (
+    NEVER,
+    PATH,
+    UNWRITTEN,
+    Room,
+    advance,
+    bar_of,
+    branch,
+    compiled,
+    inner,
+    keep_best,
+    log_add,
+    offer,
+)
 from jiboo.ctc.guidance import Guidance
 from jiboo.ctc.lexicon import Entries
 from jiboo.ctc.terms import Arcs
 from jiboo.hokkien import FIRST_FINAL, UNITS
-from jiboo.ngram import BOUNDARY, START, Ngram, advance
+from jiboo.ngram import BOUNDARY, START, Ngram
 from jiboo.recogniser import Floats
 
 CLAUSE_END = -1  # in place of an entry
-_NEVER = -1e30
-_SLOTS = 4096  # more than the paths that one step can usefully hold
 _RESTART_COST = 1.5
 _TERM_SOUND = -7.0  # the least log probability of any syllable of a term, so that none is put in unsaid
 
@@ -58,113 +68,20 @@ LINK = np.dtype(
     ],
     align=True,
 )
+# A state is the language model's. After an initial, a syllable is half done.
 _PATH = np.dtype(
     [
-        ("blank", np.float64),  # the score of its alignments that end in a blank
-        ("held", np.float64),  # and of those that end in `unit`
-        ("unit", np.int64),  # the last one heard; after an initial, a syllable is half done
-        ("state", np.int64),  # of the language model, or negative inside a term of the glossary
-        ("spelling", np.int64),  # a hash of its entries
+        *PATH,
         ("recent", np.int64),  # its last three tokens, in 16 bits each
-        ("link", np.int64),
         ("initial_step", np.int64),
-        ("entry", np.int64),  # written at this step, and not yet linked
         ("sound", np.float64),
         ("sense", np.float64),
     ]
 )
-_UNWRITTEN = -2
 _PRICE = np.dtype([("step", np.int32), ("tone", np.float32), ("guide", np.float32)])
 
 
-class _Room(NamedTuple):
-    beam: Any  # best first
-    paths: Any  # all that the beam can become at one step
-    slots: Any  # a hash table of those
-    tops: Any  # and their best scores, as many as the beam holds
-    prices: Any  # for each entry
-    links: Any
-
-
-_Function = TypeVar("_Function", bound=Callable[..., object])
-
-
-def _compiled(**options: Any) -> Callable[[_Function], _Function]:
-    """Nothing here allocates, so reference counts are left out."""
-    decorator: Any = njit(cache=True, nogil=True, **{"_nrt": False, "no_cfunc_wrapper": True, **options})
-    return cast(Callable[[_Function], _Function], decorator)
-
-
-_inner = _compiled(no_cpython_wrapper=True)  # for functions that Python never calls
-
-
-@_inner
-def _add(a: float, b: float) -> float:
-    high, low = max(a, b), min(a, b)
-    return high if high - low > 12 else high + math.log1p(math.exp(low - high))
-
-
-@_inner
-def _score(path: Any) -> float:
-    score: float = max(path.blank, path.held)
-    return score
-
-
-@_inner
-def _advance(model: Ngram, state: int, token: int) -> tuple[float, int]:
-    """Compiled once, where `advance` would be compiled into each caller."""
-    return advance(model, state, token)
-
-
-@_inner
-def _branch(paths: Any, count: int, path: Any, blank: float, held: float) -> Any:
-    """A copy of `path` with new scores, ready to be offered."""
-    paths[count] = path
-    new = paths[count]
-    new.blank, new.held = blank, held
-    return new
-
-
-@_inner
-def _offer(room: _Room, count: int, step: int) -> int:
-    """Merge `paths[count]` with the path that has the same future, or keep it. Returns the new count."""
-    paths, slots, tops = room.paths, room.slots, room.tops
-    new = paths[count]
-    # A path inside a term may yet come to nothing, so it never raises the bar for the others.
-    score = _score(new) if new.state >= 0 else _NEVER
-    slot = (new.state * UNITS + new.unit) * 40503 >> 3 & (_SLOTS - 1)
-    while slots[slot, 0] == step:
-        old = paths[slots[slot, 1]]
-        if old.state == new.state and old.unit == new.unit:
-            better = _score(new) > _score(old)
-            if old.spelling == new.spelling:
-                old.blank = new.blank = _add(old.blank, new.blank)
-                old.held = new.held = _add(old.held, new.held)
-            if better:
-                paths[slots[slot, 1]] = new
-            tops[0] = max(tops[0], score)
-            return count
-        slot = (slot + 1) & (_SLOTS - 1)
-    if count == len(paths) - 1:
-        return count
-    slots[slot, 0], slots[slot, 1] = step, count
-    at = len(tops) - 1
-    if score > tops[at]:
-        while at and tops[at - 1] < score:
-            tops[at] = tops[at - 1]
-            at -= 1
-        tops[at] = score
-    return count + 1
-
-
-@_inner
-def _bar(room: _Room, weights: Weights) -> float:
-    """What a path must score to have a place in the next beam."""
-    bar: float = max(room.tops[0] - weights.margin, room.tops[-1])
-    return bar
-
-
-@_inner
+@inner
 def _guided(guidance: Guidance, step: int, character: int, floor: float) -> float:
     odds, attention = 0.0, 0.0
     for clue in range(guidance.odds.shape[1]):
@@ -173,13 +90,13 @@ def _guided(guidance: Guidance, step: int, character: int, floor: float) -> floa
     return math.log(floor + (1 - floor) * (odds + 1 - attention))
 
 
-@_inner
+@inner
 def _sense(path: Any, entry: int, language: Language) -> tuple[float, int]:
     """The log probability of an entry after a path, and the state that it leads to."""
     token = language.entries.token[entry]
     if token < 0:
         return language.arcs.score[-1 - token], language.arcs.target[-1 - token]
-    sense, state = _advance(language.model, path.state, token)
+    sense, state = advance(language.model, path.state, token)
     # Written text has no stumbles, so the language model alone would spell one as some other word.
     if language.stumbles[language.entries.character[entry]]:
         for back in range(3):
@@ -188,7 +105,7 @@ def _sense(path: Any, entry: int, language: Language) -> tuple[float, int]:
     return sense, state
 
 
-@_inner
+@inner
 def _price(price: Any, entry: int, step: int, tones: Floats, language: Language, floor: float) -> None:
     """What an entry's tone and the guide say of it at this step, which is the same for every path."""
     chance = 1e-9
@@ -198,47 +115,21 @@ def _price(price: Any, entry: int, step: int, tones: Floats, language: Language,
     price.guide = _guided(language.guidance, step, language.entries.character[entry], floor)
 
 
-@_inner
-def _keep_best(paths: Any, count: int, beam: Any, floor: float) -> int:
-    """Fill the beam, by insertion, and return its width."""
-    width = ordinary = 0
-    for index in range(count):
-        path = paths[index]
-        score = _score(path)
-        if score < floor or score <= _NEVER:
-            continue
-        at = width
-        if width == len(beam):
-            at -= 1
-            # A path inside a term gives way to the only one that is not, whatever their scores.
-            if ordinary == 1 and beam[at].state >= 0 and path.state < 0:
-                continue
-            if score <= _score(beam[at]) and (ordinary or path.state < 0):
-                continue
-            ordinary -= beam[at].state >= 0
-        width, ordinary = at + 1, ordinary + (path.state >= 0)
-        while at and _score(beam[at - 1]) < score:
-            beam[at] = beam[at - 1]
-            at -= 1
-        beam[at] = path
-    return width
-
-
-@_inner
-def _begin_syllables(path: Any, room: _Room, count: int, step: int, units: Floats, weights: Weights) -> int:
-    total = _add(path.blank, path.held)
+@inner
+def _begin_syllables(path: Any, room: Room, count: int, step: int, units: Floats, weights: Weights) -> int:
+    total = log_add(path.blank, path.held)
     for initial in range(1, FIRST_FINAL):
-        if total + units[step, initial] > _bar(room, weights):
-            new = _branch(room.paths, count, path, _NEVER, total + units[step, initial])
+        if total + units[step, initial] > bar_of(room, weights.margin):
+            new = branch(room.paths, count, path, NEVER, total + units[step, initial])
             new.unit, new.initial_step = initial, step
-            count = _offer(room, count, step)
+            count = offer(room, count, step)
     return count
 
 
-@_inner
+@inner
 def _end_syllables(
     path: Any,
-    room: _Room,
+    room: Room,
     count: int,
     step: int,
     units: Floats,
@@ -247,7 +138,7 @@ def _end_syllables(
     weights: Weights,
 ) -> int:
     entries, arcs = language.entries, language.arcs
-    total, bar = _add(path.blank, path.held) + weights.syllable, _bar(room, weights)
+    total, bar = log_add(path.blank, path.held) + weights.syllable, bar_of(room, weights.margin)
     for final in range(FIRST_FINAL, UNITS):
         if total + units[step, final] < bar:
             continue
@@ -264,19 +155,19 @@ def _end_syllables(
                 continue
             sense, state = _sense(path, entry, language)
             if score + weights.language * sense > bar:
-                new = _branch(room.paths, count, path, _NEVER, score + weights.language * sense)
+                new = branch(room.paths, count, path, NEVER, score + weights.language * sense)
                 new.unit, new.state = final, state
                 new.recent = (path.recent & 0xFFFFFFFF) << 16 | token * (token > 0)
                 new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
                 new.sound, new.sense = sound + price.tone, sense + price.guide
-                count = _offer(room, count, step)
-                bar = _bar(room, weights)
+                count = offer(room, count, step)
+                bar = bar_of(room, weights.margin)
     return count
 
 
-@_compiled()
+@compiled()
 def _search(
-    units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: _Room
+    units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: Room
 ) -> int:
     """Returns the last link of the best path."""
     beam, width, linked = room.beam, 1, 0
@@ -285,22 +176,22 @@ def _search(
     for step in range(len(units)):
         count: Any = np.int64(0)
         for index in range(len(beam)):
-            room.tops[index] = _NEVER
+            room.tops[index] = NEVER
         for index in range(width):  # staying is cheap to score, and sets the bar for the rest
             path = beam[index]
             blank, in_clause = (
-                _add(path.blank, path.held) + units[step, 0],
+                log_add(path.blank, path.held) + units[step, 0],
                 pauses[step] and path.state != START,
             )
             held = path.held + units[step, path.unit]
-            _branch(room.paths, count, path, blank - weights.run_on * in_clause, held)
-            count = _offer(room, count, step)
+            branch(room.paths, count, path, blank - weights.run_on * in_clause, held)
+            count = offer(room, count, step)
             if in_clause and path.state >= 0 and not 0 < path.unit < FIRST_FINAL:
-                sense, state = _advance(language.model, path.state, boundary)
-                new = _branch(room.paths, count, path, blank + weights.language * sense, _NEVER)
+                sense, state = advance(language.model, path.state, boundary)
+                new = branch(room.paths, count, path, blank + weights.language * sense, NEVER)
                 new.sense, new.state = sense, state
                 new.entry, new.unit, new.spelling = CLAUSE_END, 0, path.spelling * 1000003
-                count = _offer(room, count, step)
+                count = offer(room, count, step)
         for index in range(width):
             path = beam[index]
             if 0 < path.unit < FIRST_FINAL:
@@ -308,25 +199,25 @@ def _search(
             else:
                 count = _begin_syllables(path, room, count, step, units, weights)
 
-        width = _keep_best(room.paths, count, beam, _bar(room, weights))
+        width = keep_best(room.paths, count, beam, bar_of(room, weights.margin))
         for index in range(width):
             path = beam[index]
-            if path.entry != _UNWRITTEN:
+            if path.entry != UNWRITTEN:
                 link = room.links[linked]
                 link.before, link.entry = path.link, path.entry
                 link.sound, link.sense = path.sound, path.sense
                 link.initial_step, link.final_step = path.initial_step, step
-                path.link, path.entry = linked, _UNWRITTEN
+                path.link, path.entry = linked, UNWRITTEN
                 linked += 1
 
-    best, last = _NEVER, -1
+    best, last = NEVER, -1
     for index in range(width):
         path = beam[index]
-        score = _add(path.blank, path.held)
+        score = log_add(path.blank, path.held)
         if path.state < 0:
             continue
         if path.state != START:
-            score += weights.language * _advance(language.model, path.state, boundary)[0]
+            score += weights.language * advance(language.model, path.state, boundary)[0]
         if 0 < path.unit < FIRST_FINAL:
             score -= weights.margin / 2  # it ends in the middle of a syllable
         if score > best:
@@ -338,14 +229,8 @@ def search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights
 ) -> NDArray[Any]:
     """The best path's links, in order. A clause may end at each step that `pauses` marks."""
-    beam, prices = np.zeros(int(weights.paths), _PATH), np.zeros(len(language.entries.token), _PRICE)
-    beam["held"], beam["state"], beam["link"], beam["entry"] = _NEVER, START, -1, _UNWRITTEN
+    prices = np.zeros(len(language.entries.token), _PRICE)
     prices["step"] = -1
-    links = np.empty(len(units) * len(beam), LINK)
-    paths, slots = np.empty(_SLOTS // 2, _PATH), np.full((_SLOTS, 2), -1, np.int32)
-    room = _Room(beam, paths, slots, np.empty(len(beam)), prices, links)
-    last, order = _search(units, np.exp(tones), pauses, language, weights, room), []
-    while last >= 0:
-        order.append(last)
-        last = links["before"][last]
-    return links[order[::-1]]
+    room = Room.of(_PATH, LINK, int(weights.paths), len(units), prices)
+    room.beam["state"] = START
+    return room.trail(_search(units, np.exp(tones), pauses, language, weights, room))
