@@ -14,7 +14,9 @@ from typing import Any
 from jiboo import (
     __version__,
     bundle_command,
+    cache_command,
     check_command,
+    cluster_command,
     doctor_command,
     live_command,
     models_command,
@@ -22,9 +24,9 @@ from jiboo import (
     subtitle_command,
 )
 from jiboo.errors import JibooError, UsageError
-from jiboo.terminal import complain, is_interactive
+from jiboo.terminal import Terminated, complain, is_interactive
 
-FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+FAILED, MISUSED, INTERRUPTED, TERMINATED = 1, 2, 130, 143
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,9 +39,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         for line in (str(error), *getattr(error, "__notes__", ())):
             complain(line)
         return MISUSED if isinstance(error, UsageError) else FAILED
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         complain("interrupted")
-        return INTERRUPTED
+        return TERMINATED if isinstance(stop, Terminated) else INTERRUPTED
 
 
 def _dispatch(argv: Sequence[str]) -> int:
@@ -74,6 +76,7 @@ def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
         "check": check_command,
     }
     own |= {"models": models_command, "bundle": bundle_command, "doctor": doctor_command}
+    own |= {"cache": cache_command, "cluster": cluster_command}
     commands: dict[str, tuple[Any, list[str]]] = {name: (module, []) for name, module in own.items()}
     if chosen not in commands:
         from importlib.metadata import entry_points

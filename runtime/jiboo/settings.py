@@ -37,12 +37,13 @@ class Options(TypedDict, total=False):
     roman: str | None
     split: bool | None
     verbatim: bool | None
+    cache: bool | None
     mux: bool | None
     burn: bool | None
     font: StrPath | None
 
 
-_FLAGS = ("split", "verbatim", "mux", "burn")
+_FLAGS = ("split", "verbatim", "cache", "mux", "burn")
 _LISTS = ("formats", "lines")
 # The options that name a file, each with the words that it takes in place of one.
 _FILES = {"out": (), "glossary": ("none",), "model": ("starter",), "profile": BUILT_IN, "font": ()}
@@ -67,6 +68,7 @@ class Settings:
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
     rendering: Rendering = field(default_factory=Rendering)
     lines_chosen: bool = False  # if not, a file that is already there keeps the lines that it has
+    cache: bool = True
     mux: bool = False
     burn: bool = False
     font: StrPath | None = None
@@ -92,10 +94,21 @@ class Settings:
         return replace(self, rendering=replace(self.rendering, **shown), **given)
 
 
+def anywhere(options: Options) -> dict[str, Any]:
+    """The same options for a process that runs in another folder."""
+    given: dict[str, Any] = dict(options)
+    for name, words in {**_FILES, "guide": GUIDE_MODES, "script": ()}.items():
+        value = given.get(name)
+        if value is not None and value not in words:
+            is_file = os.path.lexists(value) and (name != "model" or store.find(value) == Path(value))
+            given[name] = str(Path(value).absolute()) if is_file or name == "out" else os.fspath(value)
+    return given
+
+
 def project_settings(folder: Path) -> Settings:
     """For the videos in a folder: every jiboo.toml from there upwards. The nearest has the last word."""
     settings, folder = Settings(), Path(os.path.abspath(folder))  # noqa: PTH100 (a link is in its own series)
-    for path in reversed(list(_project_files(folder))):
+    for path in reversed(list(project_files(folder))):
         try:
             options = _read(path)
             if out := options.get("out"):  # subfolders are mirrored, so that two seasons do not meet
@@ -106,7 +119,7 @@ def project_settings(folder: Path) -> Settings:
     return settings
 
 
-def _project_files(folder: Path) -> Iterator[Path]:
+def project_files(folder: Path) -> Iterator[Path]:
     return (path for above in (folder, *folder.parents) if os.path.lexists(path := above / FILE_NAME))
 
 
@@ -128,6 +141,8 @@ def _read(path: Path) -> Options:
 def _checked(key: str, value: object, folder: Path) -> object:
     if key == "script":
         raise ValueError("a script belongs to one video; give it with --script")
+    if key in ("cluster", "keys"):
+        raise ValueError(f"only the command line may name a cluster, with --{key}")
     if key not in _PROJECT_KEYS:
         if isinstance(value, dict):
             raise ValueError(f"has a [{key}] section; settings go at the top, without one")
