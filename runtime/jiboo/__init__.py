@@ -10,11 +10,12 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # and so does the hub's client
 
 __version__ = "0.1.0"
 __all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]
-__all__ += ["Preview", "preview"]
+__all__ += ["Cluster", "Preview", "Report", "preview"]
 _HOMES = {"Cue": "cue", "Document": "document", "Progress": "progress"}
-_HOMES |= {"Preview": "previewing", "preview": "previewing"}
+_HOMES |= {"Preview": "previewing", "preview": "previewing", "Report": "report"}
 
 if TYPE_CHECKING:
+    from jiboo.cluster import Cluster
     from jiboo.cue import Cue
     from jiboo.document import Document
     from jiboo.errors import JibooError
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     from jiboo.jobs import Subtitler, subtitle
     from jiboo.previewing import Preview, preview
     from jiboo.progress import Progress
+    from jiboo.report import Report
     from jiboo.result import Result
     from jiboo.settings import Options
 else:

@@ -55,10 +55,10 @@ class LocalCrew:
         task = self._prepare(job)
         if isinstance(task, Result):
             self._news.put((job, task))
-        elif self._running and self._models not in (None, task.models):
+        elif self._running and self._models not in (None, task.toolkit.models):
             return False  # two series' models are never in memory together
         else:
-            self._models = task.models
+            self._models = task.toolkit.models
             self._files.submit(self._work, job, task, self._turns.next())
         self._running += 1
         return True

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from jiboo.errors import JibooError, MediaError, UsageError
@@ -15,11 +16,13 @@ _MEDIA = """
     3gp aac ac3 aif aifc aiff amr ape asf au avi bwf caf dts dv eac3 f4v flac flv gxf m2t m2ts m4a m4b m4v mka
     mkv mov mp2 mp3 mp4 mpeg mpg mts mxf oga ogg ogv opus rm rmvb ts vob w64 wav webm wma wmv wtv wv
 """
-_SUBTITLES = "ass bak csv dfxp itt json srt ssa toml tsv ttml txt vtt xml"
+_SUBTITLES = "ass bak csv dfxp eaf itt json pfsx srt ssa textgrid toml tsv ttml txt vtt xml"
 MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
+_MEDIA_ENDINGS = tuple(MEDIA_SUFFIXES)
 SUBTITLE_FOLDERS = frozenset({"sub", "subs", "subtitle", "subtitles", "字幕"})
 # What a shell's * also matches in a folder of videos.
 _COMPANIONS = frozenset(f".{name}" for name in _SUBTITLES.split())
+NO_MEDIA = "holds no video or audio files"
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,13 @@ class Job:
     named: bool = True  # alone, and so wanted even if it is a video that Jiboo wrote
 
 
-def plan(inputs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] | None = None) -> list[Job]:
-    """A job for each file, once, in the order given."""
+def plan(
+    inputs: Iterable[str | os.PathLike[str]],
+    out: str | os.PathLike[str] | None = None,
+    *,
+    growing: bool = False,
+) -> list[Job]:
+    """A job for each file, once, in the order given. `growing` folders may yet get files of one name."""
     names = [os.fspath(each) for each in inputs]
     if "" in names:  # as from a variable that is not set; Path would make it the current folder
         raise UsageError("an input's name is empty")
@@ -39,13 +47,15 @@ def plan(inputs: Iterable[str | os.PathLike[str]], out: str | os.PathLike[str] |
     named = [path for each in given for path in _expand(each)]
     named = [path for path in named if not _is_companion(path)] or named
     found: dict[Path, tuple[Path, Path, MediaError | None]] = {}
+    real = cache(_real)
     for path in named:
         for root, source, cause in _search(path):
             error = MediaError(f"{source}: {cause}") if cause else None
-            found.setdefault(_real(source.parent) / source.name, (root, source, error))
+            found.setdefault(real(source.parent) / source.name, (root, source, error))
     if out is None:
         return [Job(source, source.parent, error, given == [source]) for _, source, error in found.values()]
-    apart = _keep_apart((root, source) for root, source, error in found.values() if not error)
+    files = ((root, source) for root, source, error in found.values() if not error)
+    apart = _keep_apart(((root, root / "any") for root in named) if growing else files)
     return [
         Job(source, Path(out, apart.get(root, ""), source.relative_to(root).parent), error, given == [source])
         for root, source, error in found.values()
@@ -89,7 +99,7 @@ def _search(path: Path) -> Iterator[tuple[Path, Path, str | None]]:
         elif found := list(_walk(path, set())):
             yield from ((path, source, cause) for source, cause in found)
         else:
-            yield path, path, "holds no video or audio files"
+            yield path, path, NO_MEDIA
     except OSError as error:
         yield path.parent, path, f"cannot be read ({error.strerror})"
 
@@ -103,10 +113,13 @@ def _unusable(path: Path, missing: str) -> str | None:
 def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
     seen.add(_real(folder))
     try:
-        for path in sorted(folder.iterdir(), key=natural):
-            if not path.is_dir():
+        with os.scandir(folder) as listing:  # which tells a plain file without asking the server again
+            plain = {each.name: each.is_file(follow_symlinks=False) for each in listing}
+        names = (name for name in plain if not plain[name] or name.lower().endswith(_MEDIA_ENDINGS))
+        for path in sorted((folder / name for name in names), key=natural):
+            if plain[path.name] or not path.is_dir():
                 if is_media(path):
-                    yield path, _unusable(path, "is a broken link")
+                    yield path, None if plain[path.name] else _unusable(path, "is a broken link")
             elif not path.name.startswith((".", "$", "@")) and _real(path) not in seen:  # bins and thumbnails
                 yield from _walk(path, seen)
     except OSError as error:

@@ -33,7 +33,7 @@ class Subtitler:
     """Subtitles any number of files. Models load when a file first needs them, and then stay."""
 
     def __init__(self, **options: Unpack[Options]) -> None:
-        self._options = options
+        self.options, self.planning = options, ""
         self._given = Settings().overridden(options)
         self._toolkits = Toolkits()
         self._toolkits.open(self._given)  # so that a bad option is one error, not one for each file
@@ -119,7 +119,7 @@ class Subtitler:
         """A file's cues as they are made, before any is moved to a shot change. Nothing is written."""
         from jiboo.transcription import Transcription
 
-        self._refresh()
+        self.refresh()
         media = Media.open(Path(source))
         toolkit = self._toolkit(media.path)
         search = GuideSearch.start(
@@ -128,10 +128,8 @@ class Subtitler:
         report = Reporter(media.path, media.duration_ms)
         yield from Transcription(media, toolkit, search, Fingerprint(media.path), report).cues()
 
-    def task(self, job: Job, *, afresh: bool = False) -> Task | Result:
-        """The job with its settings, or its failure. Unless `afresh`, folders are as they were when planned."""
-        if afresh:
-            self._refresh()
+    def task(self, job: Job) -> Task | Result:
+        """The job with its settings, or its failure. Its folder is as it was at the last `refresh`."""
         try:
             if job.error:
                 raise job.error
@@ -139,8 +137,15 @@ class Subtitler:
         except (JibooError, OSError) as error:
             return Result(job.source, "failed", error=failure(job.source, error))
 
+    def refresh(self, planning: str = "") -> None:
+        """Forget what was read of folders and settings. `planning` names what is read from now on."""
+        self.planning = planning or os.urandom(8).hex()
+        self._folders.clear()
+        self._projects.clear()
+        self._toolkits.refresh()
+
     def _plan(self, inputs: Iterable[StrPath], *, growing: bool = False) -> list[Job]:
-        self._refresh()
+        self.refresh()
         jobs = plan(inputs, self._given.out, growing=growing)
         return jobs if self._given.out else list(map(self._placed, jobs))
 
@@ -150,19 +155,14 @@ class Subtitler:
         require_extra()
         from jiboo.cluster.crew import ClusterCrew
 
-        return ClusterCrew(cluster, self._options, self.task, on_notice or (lambda _: None))
-
-    def _refresh(self) -> None:
-        self._folders.clear()
-        self._projects.clear()
-        self._toolkits.refresh()
+        return ClusterCrew(cluster, self, on_notice or (lambda _: None))
 
     def _folder(self, source: Path) -> Folder:
         return self._folders.setdefault(source.parent, Folder(source.parent))
 
     def _settings(self, source: Path) -> Settings:
         if source.parent not in self._projects:
-            self._projects[source.parent] = project_settings(source.parent).overridden(self._options)
+            self._projects[source.parent] = project_settings(source.parent).overridden(self.options)
         return self._projects[source.parent]
 
     def _placed(self, job: Job) -> Job:

@@ -1,64 +1,101 @@
-"""How far a file has got, and the time left: a bar in a terminal, and an occasional line in a log."""
+"""How far files have got, and the time left: bars in a terminal, and an occasional line in a log."""
 
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from datetime import timedelta
+from pathlib import Path
 from time import monotonic
 
-from jiboo.progress import OnProgress, Progress
+from jiboo.progress import OnProgress, Progress, waiting
 from jiboo.terminal import printable, say
 
 _LOG_EVERY_S = 30
+_QUIET_S = 0.5  # while lines come faster than this, they show the progress themselves
+_NEARLY_DONE = 95  # per cent
+
+
+class Display:
+    """Shows nothing until there is progress, so a file that is skipped does not flicker."""
+
+    def __init__(self, label: Callable[[Path], str]) -> None:
+        self._label = label
+        self._logs: dict[Path, OnProgress] = {}
+        self._bars: _Bars | None = None
+
+    def update(self, progress: Progress) -> None:
+        source = progress.source
+        if sys.stderr.isatty():
+            self._bars = self._bars or _Bars()
+            self._bars.update(progress, self._label(source))
+        else:
+            self._logs[source] = self._logs.get(source) or _log(self._label(source))
+            self._logs[source](progress)
+
+    def clear(self, ended: Path | None = None) -> None:
+        """Make way for lines of text."""
+        if ended:
+            self._logs.pop(ended, None)
+        if self._bars:
+            self._bars.hide(ended)
+
+    def close(self) -> None:
+        self.clear()
 
 
 @contextmanager
 def show_progress(label: str) -> Iterator[OnProgress]:
-    """Shows nothing until there is progress, so a file that is skipped does not flicker."""
-    with ExitStack() as stack:
-        show: OnProgress | None = None
-
-        def update(progress: Progress) -> None:
-            nonlocal show
-            show = show or (stack.enter_context(_bar(label)) if sys.stderr.isatty() else _log(label))
-            show(progress)
-
-        yield update
+    with closing(Display(lambda _: label)) as display:
+        yield display.update
 
 
-@contextmanager
-def _bar(label: str) -> Iterator[OnProgress]:
-    from rich import progress as rich
-    from rich.console import Console
-    from rich.table import Column
+class _Bars:
+    def __init__(self) -> None:
+        from rich import progress as rich
+        from rich.console import Console
+        from rich.live import Live
+        from rich.table import Column
 
-    console = Console(stderr=True)
-    name = Column(no_wrap=True, overflow="crop", max_width=console.width // 3)
-    with rich.Progress(
-        rich.TextColumn("{task.description}", markup=False, table_column=name),
-        rich.TextColumn("{task.fields[stage]}", markup=False),
-        rich.BarColumn(),
-        rich.TaskProgressColumn(),
-        rich.TimeRemainingColumn(),
-        rich.TextColumn("left"),
-        console=console,
-        transient=True,
-        refresh_per_second=4,
-    ) as bar:
-        tasks: dict[str, rich.TaskID] = {}
+        console = Console(stderr=True)
+        name = Column(no_wrap=True, overflow="crop", max_width=console.width // 3)
+        self._table = rich.Progress(
+            rich.TextColumn("{task.description}", markup=False, table_column=name),
+            rich.TextColumn("{task.fields[stage]}", markup=False),
+            rich.BarColumn(),
+            rich.TaskProgressColumn(),
+            rich.TimeRemainingColumn(),
+            rich.TextColumn("left"),
+            console=console,
+        )
+        self._show = lambda: Live(self._table, console=console, transient=True, refresh_per_second=4)
+        self._live: Live | None = None
+        self._rows: dict[Path, rich.Task] = {}
+        self._hidden_until = 0.0
 
-        def update(progress: Progress) -> None:
-            # Each stage has its own speed, and so its own estimate.
-            if progress.stage not in tasks or progress.done_ms < bar.tasks[0].completed:
-                for task in tasks.values():
-                    bar.remove_task(task)
-                tasks.clear()
-                tasks[progress.stage] = bar.add_task(
-                    printable(label, sys.stderr), total=None, stage=progress.stage
-                )
-            bar.update(tasks[progress.stage], completed=progress.done_ms, total=progress.total_ms)
+    def update(self, progress: Progress, label: str) -> None:
+        row = self._rows.get(progress.source)
+        # Each stage has its own speed, and so its own estimate.
+        if not row or row.fields["stage"] != progress.stage or progress.done_ms < row.completed:
+            # A file that has ended may wait long for its turn to be reported.
+            for source, other in list(self._rows.items()):
+                if other is row or other.percentage >= _NEARLY_DONE:
+                    self._remove(source)
+            self._table.add_task(printable(label, sys.stderr), total=None, stage=progress.stage)
+            row = self._rows[progress.source] = self._table.tasks[-1]
+        self._table.update(row.id, completed=progress.done_ms, total=progress.total_ms)
+        if not self._live and monotonic() >= self._hidden_until:
+            self._live = self._show()
+            self._live.start(refresh=True)
 
-        yield update
+    def hide(self, ended: Path | None) -> None:
+        if self._live:
+            self._live.stop()
+        if ended in self._rows:
+            self._remove(ended)
+        self._live, self._hidden_until = None, monotonic() + _QUIET_S
+
+    def _remove(self, source: Path) -> None:
+        self._table.remove_task(self._rows.pop(source).id)
 
 
 def _log(label: str) -> OnProgress:
@@ -69,6 +106,8 @@ def _log(label: str) -> OnProgress:
         nonlocal started, logged, last
         if last and (progress.stage != last.stage or progress.done_ms < last.done_ms):
             started = monotonic()
+        if progress == waiting(progress.source) != last:
+            say(f"{label}: {progress.stage}", sys.stderr)
         last = progress
         if progress.done_ms and (now := monotonic()) - logged >= _LOG_EVERY_S:
             logged = now

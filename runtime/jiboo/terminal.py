@@ -2,10 +2,35 @@
 
 import os
 import re
+import signal
 import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TextIO
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+
+
+class Terminated(KeyboardInterrupt):
+    """SIGTERM, with which services are stopped."""
+
+
+@contextmanager
+def terminable() -> Iterator[None]:
+    """SIGTERM ends the work in good order, as Ctrl-C does."""
+
+    def stop(*_: object) -> None:
+        raise Terminated
+
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    before = signal.signal(signal.SIGTERM, stop)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, before)
 
 
 def is_interactive() -> bool:

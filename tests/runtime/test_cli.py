@@ -62,7 +62,8 @@ def test_a_missing_extra_gives_the_command_that_installs_it(tmp_path, monkeypatc
     )
 
 
-def test_a_batch_says_what_became_of_each_file(subtitle, make_video, write_media, capsys):
+def test_a_batch_says_what_became_of_each_file(subtitle, make_video, write_media, capsys, monkeypatch):
+    monkeypatch.setattr("jiboo.report.monotonic", lambda: 0)
     Path("a.mp4").write_text("not a video")
     make_video(Path("b.wav"))
     Path("b.srt").write_text("1\n00:00:00,100 --> 00:00:01,000\n他們想睡覺\n", "utf-8")
@@ -79,6 +80,8 @@ def test_a_batch_says_what_became_of_each_file(subtitle, make_video, write_media
         "  guide  none",
         "  wrote  c.jiboo.json",
         "3 files: 1 failed, 2 subtitled; 1 cue to review",
+        "  media  0:00:02 in 0:00:00",
+        "  failed a.mp4",
     ]
     assert subtitle("c.wav") == 0
     assert capsys.readouterr().out == "c.wav: unchanged, skipped\n"
