@@ -14,6 +14,7 @@ import regex
 from fontTools.pens.boundsPen import ControlBoundsPen
 from fontTools.ttLib import TTCollection, TTFont, TTLibError
 from fontTools.ttLib.tables._c_m_a_p import CmapSubtable
+from fontTools.unicodedata import script, script_name
 
 from jiboo.captions import Caption
 from jiboo.lines import has_han
@@ -196,7 +197,9 @@ def _font_for(grapheme: str) -> str:
         return "Hanazono Mincho (Debian: fonts-hanazono)" if ord(base) < 0x2EBE1 else "Jigmo"
     if regex.match(r"\p{Extended_Pictographic}", base):
         return "Symbola (Debian: fonts-symbola) or the black-and-white Noto Emoji"
-    return "the Noto font for its script (Debian: fonts-noto-core)"
+    name = script_name(script(base))
+    own = name not in ("Latin", "Greek", "Cyrillic", "Common", "Inherited", "Unknown")
+    return f"{f'Noto Sans {name}' if own else 'the Noto font for its script'} (Debian: fonts-noto-core)"
 
 
 def _faces(path: Path) -> list[Face]:

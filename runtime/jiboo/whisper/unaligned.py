@@ -6,6 +6,7 @@ Where the writer gives no times, its letters are spread evenly over the part of 
 import math
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -75,7 +76,7 @@ class UnalignedRecogniser:
         edges = [0, *(number for number, at in enumerate(offsets) if at in starts), len(letters)]
         for start, stop in pairwise(edges):
             written = text[offsets[start] : offsets[stop]]
-            said = tuple(each for each in timed[start:stop] if not each.text.isspace())
+            said = tuple(_with_marks([each for each in timed[start:stop] if not each.text.isspace()]))
             is_last, gap = _CLAUSE_END.search(written) is not None, " " * written[-1].isspace()
             yield Word(said, "", is_last, written=" ".join(written.split()), gap=gap)
 
@@ -112,6 +113,14 @@ def _timed(
             yield Character(
                 text, span.start_ms + start_ms, span.start_ms + end_ms, round(stamp.confidence, 2)
             )
+
+
+def _with_marks(word: Sequence[Character]) -> Iterator[Character]:
+    """Punctuation takes no time, and keeps to its own side of a pause."""
+    letters = [each for each in word if has_words(each.text)] or word
+    for each in word:
+        at_ms = min(max(each.start_ms, letters[0].start_ms), letters[-1].end_ms)
+        yield each if has_words(each.text) else replace(each, start_ms=at_ms, end_ms=at_ms)
 
 
 def _levels(span: Span) -> NDArray[np.float64]:

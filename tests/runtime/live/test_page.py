@@ -7,11 +7,19 @@ from http.client import HTTPConnection
 
 import pytest
 
+from jiboo.captions import View
 from jiboo.cue import Cue
 from jiboo.errors import JibooError
+from jiboo.languages import Language, Languages
 from jiboo.live import CaptionPage, Final, Partial
 
 MARKUP = '<img src=x onerror="document.title=1">&amp;'
+
+LEFT_EDGE = """at => {
+    const range = document.createRange(), text = document.querySelector('#cue p').firstChild;
+    range.setStart(text, at), range.setEnd(text, at + 1);
+    return range.getBoundingClientRect().left;
+}"""
 
 
 def cue(text, translation):
@@ -98,7 +106,10 @@ def test_a_browser_shows_text_as_text_and_finds_a_new_session(browser):
         assert until(lines("cue")) == ["𪜶愛睏", MARKUP]
         until("!document.querySelector('img, #partial p') && document.title != '1'")
     until("document.body.dataset.state == 'waiting'")
-    with CaptionPage(page.port) as again:
+    dhivehi = Languages(Language("dv", "Dhivehi", right_to_left=True), None)
+    with CaptionPage(page.port, View().within(dhivehi)) as again:
         until("document.body.dataset.state == 'connected'")
-        again.show(Final(1, cue("閣來矣", "又來了"), 0))
-        until("document.getElementById('cue').textContent == '閣來矣又來了'")
+        again.show(Final(1, cue("OK ދިވެހި!", ""), 0))
+        until("document.querySelector('#cue p:lang(dv)')?.textContent == 'OK ދިވެހި!'")
+        first, last = (until(f"({LEFT_EDGE})({at})") for at in (0, 9))
+        assert last < first
