@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+from jiboo.languages import Language
 from jiboo.pack import Component, Pack
+from jiboo.pgca.search import TOKENS_PER_SECOND
 from jiboo.recogniser import Floats, Recogniser
 from jiboo.recognisers import TRAINED
 from jiboo.whisper.engine import WEIGHTS
 from jiboo.whisper.recogniser import WhisperRecogniser
 from jiboo.whisper.trained import Settings
+from jiboo.whisper.unaligned import UnalignedRecogniser
 from jiboo.whisper.writer import Writing
 from jiboo_exporter.centring import centre
 from jiboo_exporter.conversion import convert
@@ -21,13 +24,19 @@ _FOLDER = "whisper"
 def write(stage: Path, pack: Path, precision: Precision) -> dict[str, Component]:
     model = centre(Transcriber.load(stage))
     convert(model.whisper, model.tokenizer, pack / _FOLDER, precision)
-    settings = Settings(model.prompt, model.padded, model.squeezed, model.longest_ms)._asdict()
+    hearing = model.padded, model.squeezed, model.longest_ms
+    settings = Settings(model.prompt, *hearing, tokens_per_second=model.tokens_per_second)._asdict()
+    if model.tokens_per_second == TOKENS_PER_SECOND:  # so that earlier releases can run the pack
+        del settings["tokens_per_second"]
     files = (f"{_FOLDER}/{file.name}" for file in (pack / _FOLDER).iterdir())
     return {"recogniser": Component.of(pack, f"{_FOLDER}/{WEIGHTS}", TRAINED, "", settings, files, precision)}
 
 
 def open_checkpoint(stage: Path, pack: Pack) -> Recogniser:
-    return WhisperRecogniser(CheckpointWriter(stage, pack.component("recogniser").settings["beam"]), pack)
+    writer = CheckpointWriter(stage, pack.component("recogniser").settings["beam"])
+    return (
+        WhisperRecogniser(writer, pack) if Language.of(pack).is_hokkien else UnalignedRecogniser(writer, pack)
+    )
 
 
 class CheckpointWriter:

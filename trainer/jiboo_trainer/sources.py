@@ -73,7 +73,8 @@ class Sources:
                 whole, found = found, set_aside(found, recipe.test_share)
                 share += recipe.test_share * (whole != found)  # both are drawn from the same end
                 self._tests[speech.name] = [each for each in found if each.part == "test"]
-            parts = split(found, share) if recipe.holds_out(speech) else Split(found, [], [])
+            largest = 2 * recipe.dev_share if recipe.language else 1
+            parts = split(found, share, largest=largest) if recipe.holds_out(speech) else Split(found, [], [])
             self._corpora[speech.name] = parts
             self.faults.notes += [f"{speech.name}: {note}" for note in parts.notes]
         return self._corpora[speech.name]

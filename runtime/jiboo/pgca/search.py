@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jiboo.recogniser import SAMPLE_RATE, Floats
 
 # Fast speech has 8 syllables a second, and a rare character takes up to 3 of Whisper's tokens.
-_TOKENS_PER_SECOND = 20
+TOKENS_PER_SECOND = 20
 _SPARE_TOKENS = 8
 
 Ints = NDArray[np.int64]
@@ -32,9 +32,9 @@ class _Row(NamedTuple):
     total: float
 
 
-def most_tokens(samples: int, room: int) -> int:
+def most_tokens(samples: int, room: int, per_second: int = TOKENS_PER_SECOND) -> int:
     """More than anyone says in so much audio. `room` is the decoder's positions, less the prompt."""
-    return min(_SPARE_TOKENS + samples * _TOKENS_PER_SECOND // SAMPLE_RATE, room)
+    return min(_SPARE_TOKENS + samples * per_second // SAMPLE_RATE, room)
 
 
 def search(

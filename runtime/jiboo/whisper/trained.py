@@ -10,7 +10,7 @@ from jiboo import features
 from jiboo.ctc.emissions import frames_for, model_input
 from jiboo.devices import CPU, Device
 from jiboo.pack import Pack
-from jiboo.pgca.search import most_tokens
+from jiboo.pgca.search import TOKENS_PER_SECOND, most_tokens
 from jiboo.recogniser import Floats
 from jiboo.recognisers import too_new
 from jiboo.whisper import engine
@@ -25,6 +25,7 @@ class Settings(NamedTuple):
     squeezed: bool
     longest_ms: int
     beam: int = 1
+    tokens_per_second: int = TOKENS_PER_SECOND  # the most; a script that Whisper spells in bytes needs more
 
 
 class TrainedWriter:
@@ -44,7 +45,7 @@ class TrainedWriter:
             )
 
     def write(self, samples: Floats, guide: str) -> Writing:
-        prompt, padded, squeezed, _, beam = self._settings
+        prompt, padded, squeezed, _, beam, per_second = self._settings
         frames = WINDOW_MS // features.FRAME_MS if padded else frames_for(len(samples))
         mel = model_input(samples, self._model.n_mels, frames)
         mel = features.squeeze(mel) if squeezed else mel
@@ -53,7 +54,7 @@ class TrainedWriter:
             ctranslate2.StorageView.from_array(np.ascontiguousarray(mel.T[None], np.float32)),
             [prompt],
             beam_size=beam,
-            max_length=2 * most_tokens(len(samples), engine.POSITIONS // 2),
+            max_length=2 * most_tokens(len(samples), engine.POSITIONS - len(prompt), per_second),
             suppress_blank=False,
             suppress_tokens=[],
             return_scores=True,

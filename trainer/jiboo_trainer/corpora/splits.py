@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from jiboo.pieces import folded
 from jiboo.scoring import letters
 from jiboo_trainer.corpora.groups import connected
 from jiboo_trainer.corpora.paths import lasting_name
@@ -17,6 +18,7 @@ from jiboo_trainer.corpora.utterance import Utterance
 from jiboo_trainer.errors import TrainingError
 
 _FEWEST = 20  # utterances in a dev set, or a tenth of a smaller corpus
+_HALF = 0.5  # of a corpus is always left
 _SCENE_MS = 60_000
 
 
@@ -31,12 +33,17 @@ def own_part(utterances: Sequence[Utterance], part: str) -> list[Utterance]:
     return [each for each in utterances if each.part == part] or list(utterances)
 
 
-def split(utterances: Sequence[Utterance], share: float = 0.05, most: int = 500) -> Split:
-    """The corpus's own dev set, or else about `share` of it; and of that, `most` utterances at most."""
+def split(
+    utterances: Sequence[Utterance], share: float = 0.05, most: int = 500, largest: float = _HALF
+) -> Split:
+    """The corpus's own dev set, or else about `share` of it; and of that, `most` utterances at most.
+
+    A speaker who would take dev past the share `largest` stays in training, if others will do.
+    """
     train = [each for each in utterances if each.part not in ("dev", "test")]
     held = [each for each in utterances if each.part == "dev"]
     if not held:
-        if not (chosen := _chosen(train, share)):
+        if not (chosen := _chosen(train, share, largest)):
             raise TrainingError("there are too few utterances to hold out a dev set; name one with `dev`")
         held = [train[at] for at in sorted(chosen)]
         train = [each for at, each in enumerate(train) if at not in chosen]
@@ -60,10 +67,39 @@ def set_aside(utterances: Sequence[Utterance], share: float) -> list[Utterance]:
     if not share or any(each.part == "test" for each in utterances):
         return list(utterances)
     free = [each for each in utterances if each.part != "dev"]
-    if not (chosen := _chosen(free, share)):
+    if not (chosen := _chosen(free, share, 2 * share)):
         raise TrainingError("there are too few utterances to hold out a test set; name one with `test`")
     test = {free[at] for at in chosen}
     return [replace(each, part="test") if each in test else each for each in utterances]
+
+
+def by_speaker(utterances: Sequence[Utterance], dev: float, test: float) -> tuple[list[Utterance], list[str]]:
+    """Each with its part, and notes for the user. A part is left empty rather than share a speaker.
+
+    Speech without a speaker may be that of anyone in its recording, or else of someone who is only there.
+    """
+    present = defaultdict(set)
+    for each in utterances:
+        present[each.episode].add(_person(each))
+
+    def people(each: Utterance) -> list[str]:
+        return [_person(each), *sorted(present[each.episode] if not each.speaker else ())]
+
+    parted, notes = [replace(each, part="train") for each in utterances], []
+    for part, share in (("test", test), ("dev", dev)):
+        free = [at for at, each in enumerate(parted) if each.part == "train"]
+        ways = (lambda each: people(each) + _episode(each), people) if share else ()
+        chosen = next(filter(None, (_held_out([parted[at] for at in free], way, share) for way in ways)), ())
+        notes += [f"There are too few speakers to keep any apart for {part}"] * (bool(share) and not chosen)
+        for at in chosen:
+            parted[free[at]] = replace(parted[free[at]], part=part)
+    if unnamed := len({each.episode for each in utterances if not each.speaker}):
+        notes.append(f"{unnamed:,} of the recordings do not name their speakers, who may be in two parts")
+    return parted, notes
+
+
+def _person(each: Utterance) -> str:
+    return f"speaker {folded(each.speaker)}" if each.speaker else f"episode {each.episode}"
 
 
 def kept_apart(utterances: Sequence[Utterance], dev: Sequence[Utterance]) -> Split:
@@ -136,14 +172,15 @@ _WAYS: list[Callable[[Utterance], list[str]]] = [
 ]
 
 
-def _chosen(utterances: Sequence[Utterance], share: float) -> set[int] | None:
-    return next(filter(None, (_held_out(utterances, names, share) for names in _WAYS)), None)
+def _chosen(utterances: Sequence[Utterance], share: float, largest: float) -> set[int] | None:
+    limits = sorted({min(largest, _HALF), _HALF})
+    return next(filter(None, (_held_out(utterances, way, share, n) for way in _WAYS for n in limits)), None)
 
 
 def _held_out(
-    utterances: Sequence[Utterance], way: Callable[[Utterance], list[str]], share: float
+    utterances: Sequence[Utterance], way: Callable[[Utterance], list[str]], share: float, largest: float
 ) -> set[int]:
-    """Empty if the groups that could be spared are too small. Half of the corpus is always left."""
+    """Empty if the groups that could be spared are too small."""
     names = list(map(way, utterances))
     # By its highest draw, a group that grows can only leave dev, so what was trained on never enters it.
     drawn = [(max(map(_draw, {names[at][0] for at in group})), group) for group in connected(names)]
@@ -152,6 +189,6 @@ def _held_out(
     for draw, group in sorted(drawn):
         if draw >= share and len(held) >= fewest:
             break
-        if 2 * (len(held) + len(group)) <= len(utterances):
+        if len(held) + len(group) <= largest * len(utterances):
             held.update(group)
     return held if len(held) >= fewest else set()

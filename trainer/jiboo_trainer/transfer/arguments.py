@@ -94,6 +94,9 @@ def read(args: argparse.Namespace, **transfer: object) -> tuple["Recipe", Path]:
         raise UsageError(
             f"{args.recipe}: is for Hokkien, and takes no source; `transfer` is a recipe that does"
         )
+    added = changed.speech[len(recipe.speech) :]
+    if same := [each for each in added if each.language == changed.language]:
+        raise UsageError(f"{same[0].files}: is in the target's own language, so it is no source")
     return changed, data
 
 

@@ -43,7 +43,7 @@ def transcribe(
             given = embeddings.batch([guides[at].get(language, "") if guides else "" for at in group])
             read.append(Guide(*(tensor.to(device) for tensor in given)))
         room = model.whisper.config.max_target_positions - len(model.prompt)
-        limits = [most_tokens(len(clips[at]), room) for at in group]
+        limits = [most_tokens(len(clips[at]), room, model.tokens_per_second) for at in group]
         steps = _Steps(model, model.remember(model.encode(mel), read))
         for at, found in zip(group, search(steps, model.prompt, model.end, limits, beam), strict=True):
             texts[at] = model.tokenizer.decode(list(found.tokens)).strip()

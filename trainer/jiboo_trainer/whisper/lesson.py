@@ -1,5 +1,6 @@
 """A Whisper or PGCA stage, made ready for the loop."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import replace
 from itertools import chain
@@ -9,6 +10,7 @@ import torch
 from torch import nn
 from torch.nn.utils import parametrize
 
+from jiboo.features import FRAME_MS
 from jiboo.whisper.inventions import without_runaways
 from jiboo_trainer.augmentation import Augmenter
 from jiboo_trainer.errors import TrainingError
@@ -27,6 +29,8 @@ from jiboo_trainer.whisper.settings import PgcaStage, TextStage, WhisperStage
 from jiboo_trainer.whisper.speaking import Speaker
 from jiboo_trainer.whisper.syllabus import Syllabus
 
+_HASTE = 1.5  # a subtitler's spans lack the silence that a corpus has around each clip
+
 
 def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) -> Lesson:
     sets = Sets(stage, materials)
@@ -35,6 +39,8 @@ def prepare(stage: WhisperStage | PgcaStage, materials: Materials, seed: int) ->
     torch.manual_seed(seed)  # labelling, which a resumed run skips, may have drawn numbers
     model = build(stage, materials, (line.text for line in chain(*lines.values())), teacher)
     lines = {name: _writable(each, model, stage) for name, each in lines.items()}
+    if materials.language:
+        _fit_limits(model, list(chain(*lines.values())))
     new: list[nn.Parameter] = []
     if stage.shared_sounds:
         new += share_sounds(model, sets.listener.pack).parameters()
@@ -92,6 +98,14 @@ def _writable(lines: list[Line], model: Transcriber, stage: TextStage) -> list[L
     if not (fitting := [line for line, each in zip(lines, encodings, strict=True) if len(each) <= room]):
         raise TrainingError(f"{stage.name}: every text of a speech set is longer than {room} tokens")
     return fitting
+
+
+def _fit_limits(model: Transcriber, lines: list[Line]) -> None:
+    """It is given no more at once than it has learnt to write, and may write as fast as its script needs."""
+    encodings = model.tokenizer.encode_batch_fast([line.text for line in lines], add_special_tokens=False)
+    rates = [len(each) * 1000 / (line.frames * FRAME_MS) for line, each in zip(lines, encodings, strict=True)]
+    model.tokens_per_second = max(model.tokens_per_second, math.ceil(_HASTE * max(rates)))
+    model.longest_ms = max(line.frames for line in lines) * FRAME_MS
 
 
 def _weights(stage: WhisperStage | PgcaStage) -> Weights:

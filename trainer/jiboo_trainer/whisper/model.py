@@ -15,6 +15,7 @@ from transformers import WhisperForConditionalGeneration, logging
 from transformers.models.whisper.modeling_whisper import WhisperDecoderLayer
 
 from jiboo import features
+from jiboo.pgca.search import TOKENS_PER_SECOND
 from jiboo.recogniser import Floats
 from jiboo_trainer.whisper.attention import KeysValues, attend, project
 from jiboo_trainer.whisper.pgca import Guide, Guides, Pgca
@@ -65,6 +66,7 @@ class Transcriber(nn.Module):
         super().__init__()
         self.whisper, self.tokenizer, self.prompt = whisper, tokenizer, list(prompt)
         self.padded, self.longest_ms, self.squeezed = padded, longest_ms, squeezed
+        self.tokens_per_second = TOKENS_PER_SECOND  # the most that it may write
         self.bands: int = whisper.config.num_mel_bins
         self.width: int = whisper.config.d_model
         self.guides: Guides | None = None
@@ -96,6 +98,7 @@ class Transcriber(nn.Module):
         tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
         hearing = (settings[key] for key in ("padded", "longest_ms", "squeezed"))
         model = cls(read_whisper(folder), tokenizer, settings["prompt"], *hearing)
+        model.tokens_per_second = settings.get("tokens_per_second", TOKENS_PER_SECOND)
         if guides := settings["guides"]:
             model.add_pgca(Guides(**guides | {"languages": tuple(guides["languages"])}))
             assert model.pgca
@@ -114,6 +117,7 @@ class Transcriber(nn.Module):
             "padded": self.padded,
             "longest_ms": self.longest_ms,
             "squeezed": self.squeezed,
+            "tokens_per_second": self.tokens_per_second,
             "guides": self.guides and asdict(self.guides),
         }
         (folder / "model.json").write_text(json.dumps(settings, indent=2), "utf-8")
