@@ -1,5 +1,6 @@
 """Gives a script's own words the times at which they were heard."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, pairwise, zip_longest
@@ -41,6 +42,7 @@ class ScriptTiming:
                 self._pieces += found
         self._line_ends = {start - 1 for start in [*self._line_starts, len(self._pieces)]}
         self._timed = np.zeros(len(self._pieces), np.bool_)
+        self.line = 0  # of the script, which the latest word is on
         self._heard = self._agreeing = 0
         self._unscripted: list[list[int]] = []  # start, end and syllables of each stretch
 
@@ -138,6 +140,7 @@ class ScriptTiming:
     def _as_written(self, word: Word, first: int) -> Word:
         end = first + len(word.characters)
         self._timed[first:end] = True
+        self.line = self._line_numbers[bisect_right(self._line_starts, first) - 1]
         written, ends_line = (
             "".join(piece.written for piece in self._pieces[first:end]),
             end - 1 in self._line_ends,

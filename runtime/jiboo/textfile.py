@@ -21,10 +21,14 @@ class TextFile(NamedTuple):
     sha256: str
 
 
+def encoding_of(data: bytes) -> str:
+    encoding = chardet.detect(data, compat_names=False, max_bytes=len(data) + 1)["encoding"] or "utf-8"
+    return _CODECS.get(encoding, encoding)
+
+
 def decode(data: bytes) -> str:
     """Raises UnicodeError or LookupError for what is not text."""
-    encoding = chardet.detect(data, compat_names=False, max_bytes=len(data) + 1)["encoding"] or "utf-8"
-    text = data.decode(_CODECS.get(encoding, encoding))
+    text = data.decode(encoding_of(data))
     # Files joined end to end have a byte order mark in the middle.
     return "\n".join(text.replace("\ufeff", "").replace("\r\r\n", "\n").splitlines()).rstrip("\0\x1a \n")
 

@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 
 # By name, each format's file extension.
 FORMATS = {"srt": "srt", "vtt": "vtt", "ass": "ass", "imsc": "ttml", "txt": "txt", "csv": "csv"}
+# Records of all that was said, whichever lines a view shows. `jiboo.annotations` reads and writes them.
+ARCHIVAL = {"eaf": "eaf", "textgrid": "TextGrid"}
+FORMATS |= ARCHIVAL
 DEFAULT_FORMATS = ("srt", "vtt")
 EDITABLE = ("srt", "vtt", "ass")  # those whose edits can be taken into the document
 APPENDABLE = ("srt", "vtt")  # their `render` takes the number of the first cue, and goes on from there
@@ -25,5 +28,9 @@ def module(name: str) -> ModuleType:
 
 
 def render(name: str, document: "Document", view: "View", **how: int) -> bytes:
+    if name in ARCHIVAL:
+        from jiboo.annotations.writing import written
+
+        return written(document, name).content
     text: str = module(name).render(document, view, **how)
     return text.encode(errors="replace")

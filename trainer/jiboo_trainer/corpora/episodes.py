@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from jiboo.annotations import RECORD
 from jiboo.captions import TAGS as OUR_TAGS
 from jiboo.errors import JibooError
 from jiboo.inputs import MEDIA_SUFFIXES
@@ -85,6 +86,8 @@ class Shelf:
         try:
             media = Media.open(path)
             found: dict[str, Subtitles] = {}
+            if records := [each for each in documents if each.document and RECORD in each.document.added]:
+                documents, with_subtitles = records, False  # which may be the transcript that they correct
             for each in self._subtitles(media, documents, found) if with_subtitles else ():
                 found |= {language: each for language in each.lines if language not in found}
             if HOKKIEN not in found and documents:

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from pathlib import Path
 
+from jiboo import annotations
 from jiboo.inputs import is_media, is_subtitle_folder
 from jiboo.outputs import JSON_SUFFIX
 from jiboo.sidecars import GUIDE_SUFFIXES
@@ -38,13 +39,16 @@ def read(paths: Sequence[Path], needed: Collection[str]) -> Findings:
 
 
 def _is_episode(path: Path) -> bool:
-    return is_media(path) or (path.name.endswith(JSON_SUFFIX) and not path.name.startswith("."))
+    is_text = path.name.endswith(JSON_SUFFIX) or path.suffix.lower() in annotations.SUFFIXES
+    return is_media(path) or (is_text and not path.name.startswith("."))
 
 
 def _episodes(folder: Path, named: Sequence[Path], needed: Collection[str], part: str) -> Findings:
-    from jiboo_trainer.corpora.episodes import Shelf  # which imports most of the runtime
+    from jiboo_trainer.corpora import annotated  # which, like the other, imports most of the runtime
+    from jiboo_trainer.corpora.episodes import Shelf
 
-    return Shelf(folder, needed, part).read(named)
+    rest = yield from annotated.read(folder, named, part)
+    yield from Shelf(folder, needed, part).read(rest)
 
 
 def _open(path: Path) -> Table:

@@ -1,0 +1,1 @@
+"""From long recordings to a training set: `jiboo corpus`. It needs no extra."""
