@@ -20,7 +20,7 @@ def install():
         return
     print(f"Installing Jiboo, PyTorch and the test tools into {ENVIRONMENT}", flush=True)
     venv.create(ENVIRONMENT, with_pip=True, symlinks=os.name != "nt")
-    for requirement in ([TORCH], ["--editable", f"{ROOT}[train,bundle,cluster,dev]"]):
+    for requirement in ([TORCH], ["--editable", f"{ROOT}[train,ecapa,bundle,cluster,dev]"]):
         if subprocess.call([PYTHON, "-m", "pip", "install", "--quiet", "--no-compile", *requirement]):
             sys.exit("The installation failed; pip's reason is above.")
     installed.write_bytes(wanted)

@@ -1,0 +1,1 @@
+"""Which language to transfer from."""
