@@ -32,10 +32,16 @@ _SLOWEST_LOOK_S = 5.0
 _REST = 10  # times as long as a look took, so that a large folder keeps neither a core nor its server busy
 
 
+_Stamp = tuple[Path, int, int]
+
+
 @dataclass
 class _Seen:
-    state: object
+    job: object  # where it is to go, or why it cannot
+    stamps: set[_Stamp]  # of the video and the subtitle files that are named after it
     since: float
+    ours: set[Path]  # what has been written for it
+    is_told: bool
     doubt: arrival.Doubt | None = None
     failures: int = 0
     due: float | None = 0.0  # None once it has been done, or given up
@@ -81,8 +87,7 @@ class HotFolder:
             elif source not in there:
                 there.add(source)
                 try:
-                    guides = [] if job.error else folder(source.parent).sidecars(source)
-                    if self._is_ready(job, guides, arriving):
+                    if self._is_ready(job, folder(source.parent), arriving):
                         ready.append(job)
                 except OSError:
                     continue  # it has just gone, or its share has
@@ -95,13 +100,14 @@ class HotFolder:
         return ready
 
     def ended(self, result: Result) -> bool:
-        """Whether it is news, as a failure is only the first time."""
+        """Whether it is news, which a failure is only the first time, and so is a skip."""
         self._begun.remove(result.source)
         seen = self._seen[result.source]
-        seen.due = None
-        if result.status != "failed":
+        is_told, seen.is_told, seen.due = seen.is_told, not result.error, None
+        seen.ours.update(path.absolute() for path in result.written)
+        if not result.error:
             seen.failures = 0
-            return True
+            return result.status != "skipped" or not is_told
         if seen.failures < len(RETRIES):
             seen.due = self._clock() + RETRIES[seen.failures] * self._settle_s
         else:
@@ -112,12 +118,20 @@ class HotFolder:
         seen.project = _project(result.source)
         return seen.failures == 1
 
-    def _is_ready(self, job: Job, guides: list[Path], arriving: Callable[[Path], list[str]]) -> bool:
+    def _is_ready(self, job: Job, folder: Folder, arriving: Callable[[Path], list[str]]) -> bool:
         source, now = job.source, self._clock()
-        state = job.folder, str(job.error) if job.error else _stamps([source, *guides])
-        seen = self._seen.get(source)
-        if not seen or seen.state != state or (seen.failures and seen.project != _project(source)):
-            seen = self._seen[source] = _Seen(state, now)
+        seen = self._seen.get(source) or _Seen(None, set(), now, set(), False)
+        named = () if job.error else folder.named_after(source)
+        guides = [path for path, _ in named if path.absolute() not in seen.ours]
+        place, stamps = (job.folder, str(job.error)), set() if job.error else _stamps([source, *guides])
+        # Subtitles that are taken away are no reason to do a video again, unless it failed on them.
+        is_same = (
+            (stamps, _project(source)) == (seen.stamps, seen.project)
+            if seen.failures
+            else stamps <= seen.stamps
+        )
+        if seen.job != place or not is_same:
+            seen = self._seen[source] = _Seen(place, stamps, now, seen.ours, seen.is_told)
         if now - seen.since < self._settle_s or (seen.due is None and not seen.doubt):
             return False
         doubt = None if job.error else _doubt(source, guides, arriving(source.parent))
@@ -131,8 +145,8 @@ class HotFolder:
         return seen.due is not None and now >= seen.due
 
 
-def _stamps(paths: Iterable[Path]) -> list[object]:
-    return [(path, (status := path.stat()).st_size, status.st_mtime_ns) for path in paths]
+def _stamps(paths: Iterable[Path]) -> set[_Stamp]:
+    return {(path, (status := path.stat()).st_size, status.st_mtime_ns) for path in paths}
 
 
 def _project(source: Path) -> object:

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 
+from jiboo import journal
 from jiboo.errors import MediaError
 from jiboo.picture.burned_in import locate_subtitles, read_subtitles
 
@@ -196,3 +197,12 @@ def test_sound_alone_has_none_and_a_bad_file_is_named(tmp_path, make_video):
     (tmp_path / "bad.mp4").write_text("not a video")
     with pytest.raises(MediaError, match=r"bad\.mp4"):
         read_subtitles(tmp_path / "bad.mp4")
+
+
+def test_what_an_interrupted_run_had_read_is_not_read_again(tmp_path, write_video, programme, monkeypatch):
+    video = write_video(tmp_path / "a.mp4", programme(CUES[:2]), times(4))
+    with journal.opened(tmp_path / "journal", "", lambda: None) as first:
+        read = read_subtitles(video, journal=first)
+    monkeypatch.setattr("jiboo.picture.ocr._model", lambda _: 1 / 0)
+    with journal.opened(tmp_path / "journal", "", lambda: None) as second:
+        assert read.cues and read_subtitles(video, journal=second) == read
