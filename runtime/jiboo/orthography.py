@@ -4,7 +4,7 @@ import json
 import tomllib
 import unicodedata
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -101,8 +101,9 @@ class Orthography:
     @classmethod
     def for_code(cls, code: str) -> Self:
         """The built-in profile, or else what the code tells of the writing."""
-        if code.lower() in _BUILT_IN:
-            return cls.read(_FOLDER / f"{_BUILT_IN[code.lower()]}.toml")
+        language, script = _subtags(code)
+        if language in _BUILT_IN and not script:
+            return replace(cls.read(_FOLDER / f"{_BUILT_IN[language]}.toml"), code=code)
         return cls.from_settings({"code": code})
 
     @classmethod
@@ -218,15 +219,21 @@ def _any_of(patterns: Mapping[str, str]) -> str:
     return "|".join(patterns[text] for text in sorted(patterns, key=len, reverse=True)) or "(*FAIL)"
 
 
-def _defaults(code: str) -> dict[str, Any]:
+def _subtags(code: str) -> tuple[str, str]:
+    """The language, and the script if it names one."""
     language, *rest = regex.split("[-_]", code)
-    writing = next((part.title() for part in rest if len(part) == 4 and part.isalpha()), language.lower())
+    return language.lower(), next((part.title() for part in rest if len(part) == 4 and part.isalpha()), "")
+
+
+def _defaults(code: str) -> dict[str, Any]:
+    language, script = _subtags(code)
+    writing = script or language
     return {
         "name": code,
         "spaced": writing not in _UNSPACED.split(),
         "right_to_left": writing in _RIGHT_TO_LEFT.split(),
         "han": writing in _HAN.split(),
-        "stand_ins": {"I": "ı", "İ": "i"} if language.lower() in _DOTLESS_I.split() else {},
+        "stand_ins": {"I": "ı", "İ": "i"} if language in _DOTLESS_I.split() else {},
     }
 
 

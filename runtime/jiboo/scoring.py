@@ -40,6 +40,11 @@ class Change(NamedTuple):
         return self.p < 0.05
 
 
+class SignedRanks(NamedTuple):
+    statistic: float  # the smaller of the two sums of ranks
+    p: float  # two-sided
+
+
 def letters(text: str) -> str:
     return _NOT_A_LETTER.sub("", folded(text))
 
@@ -83,7 +88,11 @@ def character_tally(said: str, heard: str) -> Tally:
 
 def character_error_rate(pairs: Iterable[tuple[str, str]]) -> float:
     """The percentage over all (reference, hypothesis) pairs together."""
-    return float(_percent(_samples([character_tally(*pair) for pair in pairs]).sum(0)))
+    return total_percent([character_tally(*pair) for pair in pairs])
+
+
+def total_percent(tallies: Sequence[Tally]) -> float:
+    return float(_percent(_samples(tallies).sum(0)))
 
 
 def error_rate(tallies: Sequence[Tally], groups: Sequence[Hashable] | None = None) -> Rate:
@@ -103,6 +112,18 @@ def paired_change(
         int((abs((2 * swaps - 1) @ changes) >= abs(changes.sum())).sum()) for swaps in _draws(2, len(changes))
     )
     return Change(*_bootstrapped(samples), (as_large + 1) / (RESAMPLES + 1))
+
+
+def signed_ranks(differences: Sequence[float]) -> SignedRanks:
+    """Wilcoxon's test, exact even with ties. A difference of zero is left out."""
+    signed = np.array([each for each in np.round(differences, 9) if each])
+    _, places, ties = np.unique(abs(signed), return_inverse=True, return_counts=True)
+    ranks = (2 * np.cumsum(ties) - ties + 1)[places]  # doubled, so that the mean of tied ones is whole
+    chances = np.ones(1)
+    for rank in ranks:
+        chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+    smaller = int(min(ranks[signed > 0].sum(), ranks[signed < 0].sum()))
+    return SignedRanks(smaller / 2, min(2 * float(chances[: smaller + 1].sum()), 1.0))
 
 
 def _samples(tallies: Sequence[Tally], groups: Sequence[Hashable] | None = None) -> NDArray[np.int64]:

@@ -13,6 +13,7 @@ from jiboo.scoring import (
     error_rate,
     nearest_reading,
     paired_change,
+    signed_ranks,
     tally,
 )
 
@@ -67,3 +68,21 @@ def test_p_agrees_with_the_sign_test():
     right, wrong = Tally(0, 5), Tally(1, 5)
     assert paired_change([right] * 4, [wrong] * 4).p == pytest.approx(2 / 2**4, abs=0.02)
     assert paired_change([right, wrong] * 9, [wrong, right] * 9).p == 1
+
+
+def test_signed_ranks_give_the_published_p_for_seven_models_that_agree():
+    assert signed_ranks([-1, -2, -3, -4, -5, -6, -7]) == (0, 2 / 2**7)
+    assert signed_ranks([0, 0]) == (0, 1)
+
+
+@given(st.lists(st.integers(-4, 4).filter(bool), min_size=1, max_size=7))
+def test_signed_ranks_count_every_way_that_the_signs_could_fall(differences):
+    sizes = sorted(map(abs, differences))
+    ranks = [sizes.index(abs(each)) + (sizes.count(abs(each)) + 1) / 2 for each in differences]
+
+    def smaller(signs):
+        positive = sum(rank for rank, sign in zip(ranks, signs, strict=True) if sign > 0)
+        return min(positive, sum(ranks) - positive)
+
+    as_small = [smaller(signs) <= smaller(differences) for signs in product((-1, 1), repeat=len(ranks))]
+    assert signed_ranks([0, *differences]) == (smaller(differences), sum(as_small) / len(as_small))

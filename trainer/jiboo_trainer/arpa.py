@@ -88,6 +88,8 @@ def _blocks(start: bytes, file: io.BufferedIOBase) -> Iterator[tuple[int, bytes]
     while block:
         rest = file.readline(_BLOCK)
         lines, *sections = _HEADING.split(b"\n" + block + rest + b"\n")
+        if not rest and b"\\end\\" not in block:
+            break
         if length:
             yield length, lines
         for heading, lines in zip(sections[::2], sections[1::2], strict=True):

@@ -1,13 +1,16 @@
 """Language models for a letter model: built from text or read from ARPA, and weighed against the sound."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import regex
 
+from jiboo import textfile
 from jiboo.letters.alphabet import GAP
 from jiboo.letters.decoder import LetterDecoder, Weights
 from jiboo.letters.language_model import FIRST_TOKEN, LETTERS, WORDS, LanguageModel
@@ -19,8 +22,10 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.evaluation.spelt import percents, text_errors
 from jiboo_trainer.kneser_ney import estimate
 from jiboo_trainer.sampling import spread
+from jiboo_trainer.tables import LARGEST_BYTES, read_tables
 
 MOST_NGRAMS = 5_000_000
+MOST_TOKENS = 30_000_000
 LONGEST_ORDER = 10
 LONGEST_WORD = 100  # letters; a longer one is an accident of the text
 ARPA_UNSEEN = 0.05  # an ARPA file does not say how much of speech its words leave out
@@ -28,6 +33,7 @@ MOST_TUNED = 200  # utterances
 
 _SPELLING_ORDER, _SPELLING_WORDS, _SPELLING_NGRAMS = 5, 200_000, 500_000
 _GAP_NAMES = ("<space>", "<sp>", "▁", "|", "_")  # in an ARPA file of letters
+_SENTENCE_END = regex.compile(r"(?<=\p{Sentence_Terminal})\s+")
 _TUNING_BEAM = 24
 _STEPS = {"alpha": 0.2, "beta": 1.0, "gamma": 0.5}
 
@@ -47,12 +53,54 @@ def build(
         raise TrainingError("there is no text to build a language model from")
     if unit == LETTERS:
         letters = tuple(sorted({letter for text in texts for letter in text}))
+        _refuse_over(sum(map(len, texts)), unit)
         return LanguageModel(letters, _estimated(texts, letters, order, MOST_NGRAMS))
     counts = Counter(word for text in texts for word in text.split())
+    _refuse_over(counts.total(), unit)
     words = tuple(word for word, _ in counts.most_common())
     unseen = sum(count == 1 for count in counts.values()) / counts.total()  # Good and Turing's estimate
     sense = _estimated(map(str.split, texts), words, order, MOST_NGRAMS)
     return _of_words(words, sense, min(max(unseen, 0.01), 0.9))
+
+
+def _refuse_over(count: int, unit: str) -> None:
+    if count > MOST_TOKENS:
+        raise TrainingError(
+            f"the text has over {MOST_TOKENS:,} {unit}; build its model with KenLM, and give the ARPA file"
+        )
+
+
+def from_files(
+    files: Sequence[Path],
+    orthography: Orthography,
+    order: int = 5,
+    unit: str | None = None,
+    held_out: Iterable[str] = (),
+    transcripts: Iterable[str] = (),
+) -> tuple[LanguageModel, int]:
+    """From one ARPA file or from text, with the number of lines left out for having a held-out sentence."""
+    if ready := sole_arpa(files):
+        return read_arpa(ready, orthography), 0
+    lines = kept = [*transcripts, *sentences(files)]
+    if unseen := set(map(orthography.normalise, held_out)) - {""}:
+        parts = ({line, *_SENTENCE_END.split(line)} for line in lines)
+        kept = list(compress(lines, (unseen.isdisjoint(map(orthography.normalise, each)) for each in parts)))
+    return build(kept, orthography, order, unit), len(lines) - len(kept)
+
+
+def sole_arpa(files: Sequence[Path]) -> Path | None:
+    if (ready := next(filter(arpa.is_arpa, files), None)) and len(files) > 1:
+        raise TrainingError(f"{ready}: is a finished language model, to which no other text can be added")
+    return ready
+
+
+def sentences(files: Iterable[Path]) -> Iterator[str]:
+    """A table's `text` column, or else each line."""
+    for path in files:
+        if path.suffix.lower() in (".tsv", ".csv"):
+            yield from (row["text"] for row in read_tables(Path(), str(path), "text"))
+        else:
+            yield from textfile.read(path, TrainingError, LARGEST_BYTES).text.splitlines()
 
 
 def read_arpa(path: Path, orthography: Orthography) -> LanguageModel:

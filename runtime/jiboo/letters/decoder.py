@@ -40,7 +40,7 @@ class LetterDecoder:
             raise ValueError("step_ms must be from 1 to 1000")
         self.alphabet, self.step_ms, self.language_model = Alphabet(alphabet), step_ms, language_model
         self.orthography = orthography or Orthography("und", "und", spaced=GAP in alphabet, lower_case=False)
-        spelt = {term: self._units(self._spellings(term)) for term in terms}
+        spelt = {term: self.units(term) for term in terms}
         self.unreadable_terms = [term for term, units in spelt.items() if ANY in units or not units]
         readable = [term for term, units in spelt.items() if units and ANY not in units]
         self._terms = {_said(words): words for words in map(self._spellings, readable)}
@@ -72,10 +72,15 @@ class LetterDecoder:
         letters = self._units(spellings)
         if not (path := force(scores, letters)):
             return Aligned((), -math.inf)
-        heard, free = best_path(scores)
-        score = (path.log_prob - free.log_prob) / max(len(letters), len(heard), 1)
         spellings = [Spelling([unit for unit in units if unit != GAP], word) for units, word in spellings]
-        return Aligned(self._words(scores, letters, path, spellings, start_ms), min(score, 0.0))
+        return Aligned(self._words(scores, letters, path, spellings, start_ms), _score(scores, path))
+
+    def units(self, text: str) -> list[int]:
+        return self._units(self._spellings(text))
+
+    def score(self, scores: Floats, units: Sequence[int]) -> float:
+        """The score of `align` alone, from what `alphabet.written` and `units` give."""
+        return _score(scores, path) if (path := force(scores, units)) else -math.inf
 
     def _letters(self, scores: Floats) -> list[int]:
         if self.weights.beam > 1:
@@ -120,12 +125,11 @@ class LetterDecoder:
         return spellings
 
     def _units(self, spellings: Sequence[Spelling]) -> list[int]:
-        parted = set() if self.alphabet.gap == ANY else {GAP}
         units: list[str] = []
         for before, word in zip(("", *_said(spellings)), spellings, strict=False):
             is_apart = before and GAP in self.orthography.join([before, word.letters[0]])[len(before) :]
             units += [GAP] * bool(is_apart) + list(word.letters)
-        return [self.alphabet.number(unit) for unit in units if unit != GAP or parted]
+        return [self.alphabet.number(unit) for unit in units if unit != GAP or self.alphabet.gap != ANY]
 
     def _words(
         self, scores: Floats, letters: Sequence[int], path: Path, spellings: Sequence[Spelling], start_ms: int
@@ -138,6 +142,11 @@ class LetterDecoder:
         marks_ms = start_ms + path.steps[kept] * np.float64(self.step_ms)
         within_ms = start_ms, start_ms + int(len(scores) * self.step_ms)
         return timed_words(spellings, marks_ms, chances, within_ms)
+
+
+def _score(scores: Floats, path: Path) -> float:
+    heard, free = best_path(scores)
+    return min(path.log_prob - free.log_prob, 0.0) / max(len(path.steps), len(heard), 1)
 
 
 def _said(spellings: Iterable[Spelling]) -> tuple[str, ...]:

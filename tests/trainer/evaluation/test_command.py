@@ -175,7 +175,10 @@ def test_the_report_stands_alone_and_keeps_text_as_text(corpus, evaluate, tmp_pa
     page = Page((tmp_path / "evaluation.html").read_text("utf-8"))
     assert page.tags.count("script") == 2 and not {"img", "b", "link"} & set(page.tags)
     assert all(value.startswith("#") for name, value in page.attributes if name in ("href", "src"))
-    assert {MARKUP, "<b>", "-0.500", "飯 → 麵 "} <= set(page.texts) and ("title", "0.70") in page.attributes
+    assert {MARKUP, "<b>", "-0.500", "飯", " → ", "麵"} <= set(page.texts) and (
+        "title",
+        "0.70",
+    ) in page.attributes
     data = json.loads(next(text for text in page.texts if text.startswith("{")))
     assert data["utterances"][0]["trials"][0]["characters"] == ["食", ["飯", "麵"]]
     assert data["utterances"][1]["said"][0] == "食麵<!--<script>"

@@ -2,13 +2,14 @@
 
 import argparse
 import json
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from jiboo import devices, recognisers
 from jiboo.errors import UsageError, no_such
 from jiboo.subtitle_command import tune_process
 from jiboo.terminal import say
-from jiboo_trainer.evaluation.conditions import CONDITIONS, Condition
+from jiboo_trainer.evaluation.conditions import CONDITIONS, DECODINGS
 
 HELP = "measure models on a corpus: error rates, paired tests and an HTML report"
 
@@ -34,15 +35,32 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=_InOrder,
         dest="models",
         type=recognisers.language,
-        metavar="|".join(recognisers.LANGUAGES),
+        metavar="|".join([*recognisers.LANGUAGES, "CODE"]),
         help="what the --model before it writes, if that is a Whisper model outside a pack",
     )
     parser.add_argument(
         "--guide",
-        type=_conditions,
+        type=_some_of("guide", CONDITIONS),
         default=(),
         metavar=",".join(CONDITIONS),
         help="no guide, each utterance's Mandarin, or another's (default: all that apply, side by side)",
+    )
+    parser.add_argument(
+        "--decoding",
+        type=_some_of("decoding", DECODINGS),
+        default=(),
+        metavar=",".join(DECODINGS),
+        help="for a letter model: as its pack is set, or the published settings (default: all that apply)",
+    )
+    parser.add_argument(
+        "--text",
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="build the 3-gram and the 5-gram from this text (default: each pack's own language model)",
+    )
+    parser.add_argument(
+        "--orthography", metavar="CODE|FILE", help="score another language under this one, not the pack's"
     )
     parser.add_argument("--seed", type=int, default=0, help="chooses the wrong guides (default: 0)")
     parser.add_argument(
@@ -59,12 +77,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON, with each utterance, not tables")
 
 
-def _conditions(text: str) -> list[Condition]:
-    names = text.lower().replace(",", " ").split()
-    for name in names or [text]:
-        if name not in CONDITIONS:
-            raise argparse.ArgumentTypeError(no_such("guide", name, CONDITIONS))
-    return [condition for condition in CONDITIONS if condition in names]
+def _some_of(what: str, known: Sequence[str]) -> Callable[[str], list[str]]:
+    def chosen(text: str) -> list[str]:
+        names = text.lower().replace(",", " ").split()
+        for name in names or [text]:
+            if name not in known:
+                raise argparse.ArgumentTypeError(no_such(what, name, known))
+        return [name for name in known if name in names]
+
+    return chosen
 
 
 def count(text: str) -> int:
@@ -76,27 +97,38 @@ def count(text: str) -> int:
 def run(args: argparse.Namespace) -> int:
     tune_process()
     from jiboo import atomic
+    from jiboo.orthography import Orthography
+    from jiboo_trainer.evaluation.letter_settings import Decodings
     from jiboo_trainer.evaluation.markup import check_free
     from jiboo_trainer.evaluation.record import record
     from jiboo_trainer.evaluation.report import report
-    from jiboo_trainer.evaluation.selection import Selection
+    from jiboo_trainer.evaluation.selection import Selection, scored_as
+    from jiboo_trainer.evaluation.sounds import Sounds
     from jiboo_trainer.evaluation.table import summary
     from jiboo_trainer.evaluation.trials import Trials
     from jiboo_trainer.progress import Reporter
+    from jiboo_trainer.tables import find_files
 
     reporter, device = Reporter(None), devices.spelled(args.device)
     if path := None if args.report == "none" else Path(args.report):
         check_free(path, "evaluate")
     packs = {name: recognisers.open_model(name, writes) for name, writes in _models(args.models).items()}
-    languages = {pack.language for pack in packs.values()}
+    orthography = Orthography.read(args.orthography) if args.orthography else None
+    text = [path for pattern in args.text for path in find_files(args.data, pattern)]
+    languages = set(map(scored_as, packs.values()))
     selection = Selection.read(
         args.data, args.corpus, languages, reporter.say, args.part, args.limit, args.seed
     )
-    evaluation = Trials(selection, packs, reporter, args.guide, device, args.bare).evaluate()
-    for line in [json.dumps(record(evaluation))] if args.json else summary(evaluation):
+    decodings = Decodings(args.decoding, text, [each.text for each in selection.utterances])
+    evaluation = Trials(
+        selection, packs, reporter, args.guide, device, args.bare, decodings, orthography
+    ).evaluate()
+    sounds = Sounds(evaluation)
+    evaluation.notes += sounds.notes()
+    for line in [json.dumps(record(evaluation, sounds))] if args.json else summary(evaluation, sounds):
         say(line)
     if path:
-        atomic.write_all({path: report(evaluation)})
+        atomic.write_all({path: report(evaluation, sounds)})
         reporter.say(f"Wrote {path}")
     return 0
 

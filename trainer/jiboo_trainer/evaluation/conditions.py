@@ -1,4 +1,4 @@
-"""Which guide each utterance is decoded with."""
+"""Which guide each utterance is decoded with, and how."""
 
 import random
 from collections.abc import Sequence
@@ -6,6 +6,9 @@ from typing import Literal
 
 Condition = Literal["none", "own", "wrong"]
 CONDITIONS: tuple[Condition, ...] = ("none", "own", "wrong")
+
+OWN_DECODING = "pack"
+DECODINGS = (OWN_DECODING, "greedy", "beam", "3-gram", "5-gram")  # of a letter model
 
 
 def guides_for(condition: Condition, mandarin: Sequence[str], seed: int = 0) -> list[str]:

@@ -1,24 +1,26 @@
 """Free decoding of clips on every core, and the time that it takes."""
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import Generic, TypeVar
 
 from jiboo.recogniser import SAMPLE_RATE, Floats
 from jiboo.workers import in_order
 from jiboo_trainer.evaluation.conditions import Condition
-from jiboo_trainer.evaluation.listeners import Heard, Listener
 from jiboo_trainer.progress import Reporter
 
 _CLIPS_AT_ONCE = 200
 _WARM_UP = 3 * SAMPLE_RATE
 
+Result = TypeVar("Result")
+
 
 @dataclass
-class Decoded:
-    heard: list[Heard] = field(default_factory=list)
+class Decoded(Generic[Result]):
+    heard: list[Result] = field(default_factory=list)
     audio_s: float = 0
     elapsed_s: float = 0
     processor_s: float = 0
@@ -29,10 +31,13 @@ class Decoded:
 
 
 def decode(
-    hear: Listener, clips: Iterable[Floats], guides: Mapping[Condition, Sequence[str]], reporter: Reporter
-) -> dict[Condition, Decoded]:
+    hear: Callable[[Floats, str], Result],
+    clips: Iterable[Floats],
+    guides: Mapping[Condition, Sequence[str]],
+    reporter: Reporter,
+) -> dict[Condition, Decoded[Result]]:
     """Every clip under each condition. Reading audio and loading models are not timed."""
-    results, waiting = {condition: Decoded() for condition in guides}, iter(clips)
+    results, waiting = {condition: Decoded[Result]() for condition in guides}, iter(clips)
     with reporter.steps("decoding", 0, sum(map(len, guides.values()))) as advance:
         while batch := list(islice(waiting, _CLIPS_AT_ONCE)):
             for condition, decoded in results.items():

@@ -10,6 +10,8 @@ from xml.etree.ElementTree import Element, tostring
 
 from jiboo import atomic
 from jiboo.errors import OutputError
+from jiboo.scoring import Change, Rate
+from jiboo_trainer.evaluation.wording import change_text, interval_text, p_text, rate_text
 
 Content = Element | str
 
@@ -87,3 +89,16 @@ def table(header: Iterable[str], rows: Iterable[Sequence[Content]], names: int =
 def shaded(text: str, strength: float, **more: str) -> Element:
     sign = "heat negative" if strength < 0 else "heat"
     return tag("td", text, class_=sign, style=f"--heat:{abs(strength):.2f}", **more)
+
+
+def figure(found: Rate | Change | None) -> Content:
+    if found is None:
+        return "–"
+    if isinstance(found, Rate):
+        return tag("td", rate_text(found), tag("small", interval_text(found)))
+    value = tag("strong" if found.is_significant else "span", change_text(found))
+    return tag("td", value, tag("small", interval_text(found)), tag("small", f"p {p_text(found)}"))
+
+
+def folded(title: str, content: Iterable[Element], is_open: bool) -> Element:
+    return tag("details", tag("summary", title), *content, **({"open": ""} if is_open else {}))

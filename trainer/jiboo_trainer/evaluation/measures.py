@@ -1,4 +1,4 @@
-"""What each error rate counts: characters, words, or syllables with or without their tones."""
+"""What each error rate counts: characters, words, phonemes, or syllables with or without their tones."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,7 +13,13 @@ from jiboo.recogniser import Character
 from jiboo.scoring import Alignment, align, letters, nearest_reading
 from jiboo_trainer.evaluation.listeners import Heard
 
-MEASURES = {"characters": "CER", "words": "WER", "syllables": "Syllables", "toneless": "Toneless"}
+MEASURES = {
+    "characters": "CER",
+    "words": "WER",
+    "syllables": "Syllables",
+    "toneless": "Toneless",
+    "phonemes": "PER",
+}
 
 _SYLLABLE = regex.compile(r"([\p{Latin}\p{M}]+)(\d?)")
 _SLASH = regex.compile(r"\s*[/／]\s*")

@@ -1,7 +1,7 @@
 "use strict";
 
 const PAGE = 25;
-const { language, trials, utterances } = JSON.parse(document.getElementById("data").textContent);
+const { language, direction, trials, utterances } = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 let chosen = [];
 let first = 0;
@@ -13,7 +13,6 @@ function tag(name, properties, ...content) {
   return element;
 }
 
-const errors = (alignment) => alignment.filter(Array.isArray).length;
 const searchable = (text) => text.normalize("NFC").toLowerCase();
 
 function token(pair) {
@@ -29,11 +28,11 @@ function row(outcome, number, measure) {
   if (!alignment) return [];
   const gap = measure === "characters" ? "" : " ";
   const tokens = alignment.flatMap((pair) => [token(pair), gap]);
-  const count = errors(alignment);
+  const count = outcome.errors[measure];
   const guide = outcome.guide ? [tag("small", { lang: language }, outcome.guide)] : [];
   return [
     tag("div", { className: "quiet" }, trials[number], ...guide),
-    tag("div", { className: `aligned ${measure}`, lang: language, dir: "auto" }, ...tokens),
+    tag("div", { className: `aligned ${measure}`, lang: language, dir: direction }, ...tokens),
     tag("div", { className: "quiet errors" }, `${count} error${count === 1 ? "" : "s"}`),
   ];
 }
@@ -44,7 +43,7 @@ function card({ place, speaker, said, trials: outcomes }, measure) {
     "article",
     {},
     tag("small", {}, [place, speaker].filter(Boolean).join(" · ")),
-    tag("p", { className: "said", lang: language }, ...lines),
+    tag("p", { className: "said", lang: language, dir: direction }, ...lines),
     tag("div", { className: "rows" }, ...outcomes.flatMap((each, number) => row(each, number, measure))),
   );
 }
@@ -70,7 +69,7 @@ function choose() {
   chosen = utterances.filter((utterance) => {
     const outcomes = utterance.trials.filter((outcome) => outcome?.[measure]);
     if (!outcomes.length || (speaker && utterance.speaker !== speaker)) return false;
-    utterance.weight = weigh(outcomes.map((outcome) => errors(outcome[measure])));
+    utterance.weight = weigh(outcomes.map((outcome) => outcome.errors[measure]));
     const texts = [utterance.place, ...utterance.said, ...outcomes.map((outcome) => outcome.heard)];
     return !query || texts.some((text) => searchable(text).includes(query));
   });

@@ -3,29 +3,36 @@
 import base64
 import hashlib
 import json
+import unicodedata
 from collections.abc import Iterable, Iterator
+from functools import partial
 from importlib.resources import files
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from jiboo.scoring import Change, Rate
-from jiboo_trainer.evaluation.markup import Content, outline, page, shaded, table, tag
+from jiboo.scoring import Alignment
+from jiboo_trainer.evaluation import sounds_report
+from jiboo_trainer.evaluation.markup import Content, figure, folded, outline, page, shaded, table, tag
 from jiboo_trainer.evaluation.measures import MEASURES
 from jiboo_trainer.evaluation.rare_characters import font_face
 from jiboo_trainer.evaluation.record import COMMONEST
 from jiboo_trainer.evaluation.results import Attention, Evaluation, Trial
-from jiboo_trainer.evaluation.wording import change_text, interval_text, p_text, rate_text
+from jiboo_trainer.evaluation.sounds import Sounds
+from jiboo_trainer.evaluation.wording import token_text
 
 _HAN = "zh-Hant-TW"  # chooses Taiwan's glyphs; few systems choose a font by "nan"
 
 
-def report(evaluation: Evaluation) -> bytes:
+def report(evaluation: Evaluation, sounds: Sounds) -> bytes:
     script = files(__package__).joinpath("report.js").read_text("utf-8")
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
     parts = {
         "Error rates": _rates(evaluation),
         "Paired tests": _comparisons(evaluation),
         "Speakers": _speakers(evaluation),
+        "Classes": sounds_report.classes(sounds),
+        "Phonemes": sounds_report.phonemes(sounds),
+        "Mismatches": sounds_report.doubts(sounds),
         "Confusions": _confusions(evaluation),
         "Gates": _gates(evaluation),
         "Attention": _attention(evaluation),
@@ -40,13 +47,8 @@ def report(evaluation: Evaluation) -> bytes:
     return page("evaluate", body, font_face("".join(body.itertext())), f"script-src 'sha256-{digest}'")
 
 
-def _figure(figure: Rate | Change | None) -> Content:
-    if figure is None:
-        return "–"
-    if isinstance(figure, Rate):
-        return tag("td", rate_text(figure), tag("small", interval_text(figure)))
-    value = tag("strong" if figure.is_significant else "span", change_text(figure))
-    return tag("td", value, tag("small", interval_text(figure)), tag("small", f"p {p_text(figure)}"))
+def _language(trial: Trial) -> str:
+    return trial.orthography.code if trial.orthography else _HAN
 
 
 def _rates(evaluation: Evaluation) -> Iterator[Element]:
@@ -65,14 +67,21 @@ def _rates(evaluation: Evaluation) -> Iterator[Element]:
     yield tag("p", f"In percent, from free decoding, with 95% intervals over {evaluation.resampled}.")
     first, *others = evaluation.measures
     yield table(
-        ["Model", "Guide", MEASURES[first], "", *(MEASURES[each] for each in others), "Real-time factor"],
+        [
+            "Model",
+            evaluation.varied,
+            MEASURES[first],
+            "",
+            *(MEASURES[each] for each in others),
+            "Real-time factor",
+        ],
         (
             [
                 trial.model.name,
-                trial.guide,
-                _figure(rates[first]),
+                trial.setting,
+                figure(rates[first]),
                 bar(trial),
-                *(_figure(rates.get(measure)) for measure in others),
+                *(figure(rates.get(measure)) for measure in others),
                 tag("td", f"{trial.decoded.real_time_factor:.3f}", tag("small", trial.model.device)),
             ]
             for trial, rates in evaluation.rates.items()
@@ -92,7 +101,7 @@ def _comparisons(evaluation: Evaluation) -> Iterator[Element]:
                     each.before.label,
                     each.after.label,
                     each.verdict,
-                    *(_figure(each.changes.get(measure)) for measure in evaluation.measures),
+                    *(figure(each.changes.get(measure)) for measure in evaluation.measures),
                 ]
                 for each in evaluation.comparisons
             ),
@@ -107,7 +116,7 @@ def _speakers(evaluation: Evaluation) -> Iterator[Element]:
         yield table(
             ["Speaker", "Utterances", *(trial.label for trial in rates)],
             (
-                [name, str(len(numbers)), *(_figure(each[name].get("characters")) for each in rates.values())]
+                [name, str(len(numbers)), *(figure(each[name].get("characters")) for each in rates.values())]
                 for name, numbers in evaluation.speakers.items()
             ),
         )
@@ -116,20 +125,16 @@ def _speakers(evaluation: Evaluation) -> Iterator[Element]:
 def _confusions(evaluation: Evaluation) -> Iterator[Element]:
     yield tag("p", "The commonest errors, as what was said → what was heard. ∅ is nothing.")
     for number, trial in enumerate(evaluation.trials):
-        lists = []
+        lists, token = [], partial(sounds_report.token, language=_language(trial))
         for measure in trial.tallies:
             commonest = trial.confusions(measure).most_common(COMMONEST)
             items = (
-                tag("li", f"{said or '∅'} → {heard or '∅'} ", tag("small", f"×{count}"))
+                tag("li", token(said), " → ", token(heard), " ", tag("small", f"×{count}"))
                 for (said, heard), count in commonest
             )
-            found = tag("ol", *items, class_="chips", lang=_HAN) if commonest else tag("p", "No errors.")
+            found = tag("ol", *items, class_="chips") if commonest else tag("p", "No errors.")
             lists += [tag("h3", measure.capitalize()), found]
-        yield _folded(trial.label, lists, is_open=not number)
-
-
-def _folded(title: str, content: Iterable[Element], is_open: bool) -> Element:
-    return tag("details", tag("summary", title), *content, **({"open": ""} if is_open else {}))
+        yield folded(trial.label, lists, is_open=not number)
 
 
 def _gates(evaluation: Evaluation) -> Iterator[Element]:
@@ -160,7 +165,7 @@ def _attention(evaluation: Evaluation) -> Iterator[Element]:
         for number, language in enumerate(languages):
             maps = (_map(evaluation, each, language) for each in trial.attention if language in each.tokens)
             title = f"{trial.model.name}, guide language {language}"
-            yield _folded(title, [tag("div", *maps, class_="maps")], is_open=not number)
+            yield folded(title, [tag("div", *maps, class_="maps")], is_open=not number)
 
 
 def _map(evaluation: Evaluation, attention: Attention, language: str) -> Element:
@@ -184,10 +189,13 @@ def _utterances(evaluation: Evaluation) -> Iterator[Element]:
 
     orders = [("most", "Most errors first"), ("corpus", "As in the corpus")]
     orders += [("apart", "Largest difference first")] * (len(evaluation.trials) > 1)
+    # An alphabet is read in words.
+    is_spelt = any(trial.orthography for trial in evaluation.trials)
+    measures = sorted(evaluation.measures, key=lambda each: is_spelt and each != "words")
     speakers = [("", "All"), *((name, name) for name in evaluation.speakers)]
     yield tag(
         "div",
-        choice("Aligned by", "measure", ((each, each.capitalize()) for each in evaluation.measures)),
+        choice("Aligned by", "measure", ((each, each.capitalize()) for each in measures)),
         choice("Order", "order", orders),
         *[choice("Speaker", "speaker", speakers)] * bool(evaluation.speakers),
         tag("label", "Containing", tag("input", type="search", id="query")),
@@ -213,6 +221,21 @@ def _utterances(evaluation: Evaluation) -> Iterator[Element]:
     )
 
 
+def _legible(measure: str, pairs: Alignment) -> Alignment:
+    """A mark cannot be drawn apart from its letter, so an error in one shows the two together."""
+    if measure == "phonemes":
+        return [(said and token_text(said), heard and token_text(heard)) for said, heard in pairs]
+    cells: Alignment = []
+    for said, heard in pairs:
+        if said != heard:
+            said, heard = said.replace(" ", "␣"), heard.replace(" ", "␣")
+        if cells and any(unicodedata.category(each[0])[0] == "M" for each in (said, heard) if each):
+            cells[-1] = cells[-1][0] + said, cells[-1][1] + heard
+        else:
+            cells.append((said, heard))
+    return cells
+
+
 def _script_data(evaluation: Evaluation) -> str:
     """The script shows a page of these at a time, since a browser labours over thousands."""
 
@@ -220,10 +243,12 @@ def _script_data(evaluation: Evaluation) -> str:
         if not (found := trial.outcomes.get(number)):
             return None
         aligned = {
-            measure: [said if said == heard else [said, heard] for said, heard in pairs]
+            measure: [said if said == heard else [said, heard] for said, heard in _legible(measure, pairs)]
             for measure, pairs in found.alignments.items()
         }
-        return {"heard": " ".join(found.heard), "guide": found.guide * (trial.guide == "wrong"), **aligned}
+        errors = {measure: trial.tallies[measure][number].errors for measure in aligned}
+        guide = found.guide * (trial.guide == "wrong")
+        return {"heard": " ".join(found.heard), "guide": guide, "errors": errors, **aligned}
 
     speaker = {number: name for name, numbers in evaluation.speakers.items() for number in numbers}
     utterances = [
@@ -235,8 +260,10 @@ def _script_data(evaluation: Evaluation) -> str:
         }
         for number, each in enumerate(evaluation.utterances)
     ]
+    first = evaluation.trials[0]
     data = {
-        "language": _HAN,
+        "language": _language(first),
+        "direction": "rtl" if first.orthography and first.orthography.right_to_left else "ltr",
         "trials": [trial.label for trial in evaluation.trials],
         "utterances": utterances,
     }

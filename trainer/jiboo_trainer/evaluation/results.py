@@ -7,6 +7,8 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
+from jiboo.letters.matching import Fit
+from jiboo.orthography import Orthography
 from jiboo.scoring import Alignment, Change, Rate, Tally, error_rate, paired_change, tally
 from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.evaluation.conditions import Condition
@@ -45,14 +47,28 @@ class Trial:
 
     model: Model
     guide: Condition
-    decoded: Decoded
+    decoded: Decoded[Heard]
     outcomes: dict[int, Outcome]  # by utterance
     gates: dict[str, list[float]] = field(default_factory=dict)  # of each branch, in each layer
     attention: list[Attention] = field(default_factory=list)
+    # These are for a language other than Hokkien.
+    orthography: Orthography | None = None
+    decoding: str = ""
+    fits: dict[int, Fit] = field(default_factory=dict)  # by utterance, in a letter model's first trial
+
+    @property
+    def setting(self) -> str:
+        if self.decoding and self.guide != "none":
+            return f"{self.guide} guide"
+        return self.decoding or self.guide
 
     @property
     def label(self) -> str:
-        return f"{self.model.name}, {'no' if self.guide == 'none' else self.guide} guide"
+        guide = f"{'no' if self.guide == 'none' else self.guide} guide"
+        return f"{self.model.name}, {self.setting if self.decoding else guide}"
+
+    def alignments(self, measure: str) -> list[Alignment]:
+        return [outcome.alignments.get(measure, []) for outcome in self.outcomes.values()]
 
     @cached_property
     def tallies(self) -> dict[str, dict[int, Tally]]:
@@ -64,7 +80,7 @@ class Trial:
         return {measure: tallies for measure, tallies in found.items() if tallies}
 
     def confusions(self, measure: str) -> Counter[tuple[str, str]]:
-        pairs = (pair for outcome in self.outcomes.values() for pair in outcome.alignments.get(measure, ()))
+        pairs = (pair for alignment in self.alignments(measure) for pair in alignment)
         return Counter((said, heard) for said, heard in pairs if said != heard)
 
 
@@ -101,6 +117,11 @@ class Evaluation:
         return f"{counted(len(self.utterances), 'utterance')}, {minutes:.1f} minutes{speakers}"
 
     @property
+    def varied(self) -> str:
+        """What tells one model's trials apart."""
+        return "Decoding" if any(trial.decoding for trial in self.trials) else "Guide"
+
+    @property
     def resampled(self) -> str:
         return "speakers" if len(self.speakers) >= FEWEST_SPEAKERS else "utterances"
 
@@ -112,7 +133,7 @@ class Evaluation:
     def rates(self) -> dict[Trial, dict[str, Rate]]:
         return {
             trial: {
-                measure: error_rate(list(tallies.values()), self._groups(tallies))
+                measure: error_rate(list(tallies.values()), self.groups(tallies))
                 for measure, tallies in trial.tallies.items()
             }
             for trial in self.trials
@@ -140,23 +161,25 @@ class Evaluation:
     def _comparable(self, before: Trial, after: Trial) -> bool:
         """A model's first condition with each of its others, and two models under one condition."""
         if before.model == after.model:
-            return self._is_first(before)
-        alike = before.guide == after.guide or (self._is_first(before) and self._is_first(after))
+            return self.is_first(before)
+        alike = before.setting == after.setting or (self.is_first(before) and self.is_first(after))
+        if before.orthography or after.orthography:
+            return alike and before.orthography == after.orthography
         return alike and before.model.language == after.model.language
 
-    def _is_first(self, trial: Trial) -> bool:
+    def is_first(self, trial: Trial) -> bool:
         return trial is next(each for each in self.trials if each.model == trial.model)
 
     def _compare(self, before: Trial, after: Trial) -> Comparison:
         changes = {
             measure: paired_change(
-                list(old.values()), list(after.tallies[measure].values()), self._groups(old)
+                list(old.values()), list(after.tallies[measure].values()), self.groups(old)
             )
             for measure, old in before.tallies.items()
         }
         return Comparison(before, after, changes)
 
-    def _groups(self, numbers: Collection[int]) -> list[str | int] | None:
+    def groups(self, numbers: Collection[int]) -> list[str | int] | None:
         """One speaker's errors go together, so an interval from single utterances would be too narrow."""
         if self.resampled == "utterances":
             return None

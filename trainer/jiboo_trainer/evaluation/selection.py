@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from jiboo.languages import Language
+from jiboo.pack import Pack
 from jiboo.scoring import letters
 from jiboo_trainer.corpora import MANDARIN, Faults, Utterance, read_corpus, split
 from jiboo_trainer.corpora.audio import sound_checked
@@ -12,6 +14,11 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.evaluation.conditions import CONDITIONS, Condition, guides_for
 from jiboo_trainer.evaluation.wording import counted
 from jiboo_trainer.sampling import spread
+
+
+def scored_as(pack: Pack) -> str:
+    """MANDARIN is for a model that translates Hokkien, and not for one that writes down Mandarin speech."""
+    return "cmn" if pack.language == MANDARIN and not Language.of(pack).is_hokkien else pack.language
 
 
 def reference(utterance: Utterance, language: str) -> str:
@@ -37,15 +44,18 @@ class Selection:
         part: str | None = None,
         limit: int | None = None,
         seed: int = 0,
+        tuning: bool = False,
     ) -> Self:
         """All their sound is tried first, so that a bad file is not found after an hour of decoding."""
         faults = Faults()
         whole = read_corpus(data, pattern, faults=faults)
-        part, corpus = _part(whole, part, pattern)
+        part, corpus = _part(whole, part, pattern, tuning)
         notes = [f"This is the corpus's {part} part; --part chooses another."] * (part != "all")
         for language in sorted(languages):
             if not any(reference(each, language) for each in corpus):
-                what = "Mandarin translation" if language == MANDARIN else "Hokkien text in Han characters"
+                what = {MANDARIN: "Mandarin translation", "nan": "Hokkien text in Han characters"}.get(
+                    language, "text"
+                )
                 raise TrainingError(f"{pattern}: has no {what} to score against")
         scored = [each for each in corpus if any(reference(each, language) for language in languages)]
         if unscored := len(corpus) - len(scored):
@@ -84,9 +94,11 @@ class Selection:
             yield f"{guides.count(''):,} of {count:,} utterances have no Mandarin, and so never a guide."
 
 
-def _part(corpus: list[Utterance], part: str | None, name: str) -> tuple[str, list[Utterance]]:
-    """Unless told otherwise, never the rows that a corpus marks for training."""
+def _part(corpus: list[Utterance], part: str | None, name: str, tuning: bool) -> tuple[str, list[Utterance]]:
+    """Unless told otherwise, never the rows that a corpus marks for training, nor in tuning its test."""
     parts = {each.part for each in corpus}
+    if tuning and len(parts) > 1:
+        part = "dev"
     part = part or next((each for each in ("test", "dev") if each in parts), "all")
     if part in parts:
         return part, [each for each in corpus if each.part == part]

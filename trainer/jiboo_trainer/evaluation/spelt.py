@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from jiboo.letters.decoder import GREEDY, LetterDecoder
 from jiboo.orthography import Orthography
 from jiboo.recogniser import Floats
-from jiboo.scoring import Alignment, Tally, align, tally
+from jiboo.scoring import Alignment, Tally, align, tally, total_percent
 
 WITH_MODEL, WITHOUT_MODEL = "with", "without"
 
@@ -26,12 +26,7 @@ def text_errors(orthography: Orthography, said: str, heard: str) -> Errors:
 
 def percents(errors: Sequence[Mapping[str, Tally]]) -> dict[str, float]:
     """Over all the utterances together, by measure."""
-    return {
-        measure: 100
-        * sum(each[measure].errors for each in errors)
-        / max(sum(each[measure].length for each in errors), 1)
-        for measure in errors[0]
-    }
+    return {measure: total_percent([each[measure] for each in errors]) for measure in errors[0]}
 
 
 def utterance_errors(
@@ -39,7 +34,7 @@ def utterance_errors(
 ) -> dict[str, list[Errors]]:
     """Under "with" as the decoder is set, and under "without" by greedy decoding.
 
-    For a pack: `recogniser = LetterRecogniser(pack)`, then its `.decoder` and `map(recogniser.listen, clips)`.
+    A pack's `LetterRecogniser` has the `decoder`, and its `listen` gives a clip's emissions.
     `jiboo.scoring.error_rate` turns one measure's tallies into a rate with its interval.
     """
     decoders = {WITH_MODEL: decoder, WITHOUT_MODEL: decoder.with_model(None, GREEDY)}
