@@ -52,5 +52,7 @@ def _recognised(result: Result) -> Iterator[str]:
         yield f"         retimed: {result.retimed}"
     for error in result.passed_over:
         yield f"         passed over {error}"
+    if result.cached_ms:
+        yield f"  cache  {clock(result.cached_ms)} of its speech had been heard before"
     if result.resumed_ms:
         yield f"  went on from {clock(result.resumed_ms)}, where an earlier run had stopped"

@@ -18,17 +18,17 @@ Bytes = NDArray[np.uint8]
 WINDOW = 512
 HOP = 320
 BANDS = 48
-SHORTEST = 25 * HOP + WINDOW  # anything less is cheaper to recognise than to find
+SHORTEST = 36 * HOP + WINDOW  # anything less is cheaper to recognise than to find
 _LEVELS_PER_DB = 2
 
-_KEY_BANDS = 32  # up to 3 kHz, which every codec keeps
-_KEY_TAPS, _TAP_FRAMES = 4, 6
+_KEY_BANDS, _MERGED_BANDS = 14, 3  # up to 5 kHz, which every codec keeps, and too wide to follow pitch
+_KEY_TAPS, _TAP_FRAMES = 6, 6
 _KEY_DIGITS, _DIGIT_CHOICES = 5, 32
-_FRAMES_PER_KEY = 16
+_FRAMES_PER_KEY, _FRAMES_APART, _FEWEST_KEYS = 16, 10, 3
 
 _SIGN_STEP = 4
-_PLACING_SIGNS = 2000
-_REACH = 4 * HOP  # how wrong a key may be about the offset
+_PLACING_SIGNS = 1600
+_REACH = 3 * HOP  # how wrong a key may be about the offset
 _LEAST_CORRELATION = 0.3
 
 # Levels this far below the loudest band are a codec's to spoil, and so do not count.
@@ -52,9 +52,11 @@ def _triangles() -> Floats:
 
 def _directions() -> Floats:
     """At random, but blind to a steady sound and to a smooth spectrum, which much speech has in common."""
-    shape = _KEY_TAPS, _KEY_BANDS + 1, _KEY_DIGITS * _DIGIT_CHOICES
-    directions = np.diff(np.random.RandomState(0).normal(size=shape), axis=1)  # a stream that never changes
-    directions = (directions - directions.mean(axis=0)).reshape(-1, shape[-1])
+    shape = _KEY_TAPS + 1, _KEY_BANDS + 1, _KEY_DIGITS * _DIGIT_CHOICES
+    noise = np.random.RandomState(0).normal(size=shape)  # a stream that no release of NumPy changes
+    directions = np.diff(np.diff(noise, axis=1), axis=0)
+    directions -= directions.mean(axis=0)
+    directions = (directions - directions.mean(axis=1, keepdims=True)).reshape(-1, shape[-1])
     return np.asarray(directions / np.linalg.norm(directions, axis=0), np.float32)
 
 
@@ -64,6 +66,7 @@ def _averaging(size: int, width: int) -> Floats:
 
 
 _TRIANGLES, _DIRECTIONS, _PATCHES = _triangles(), _directions(), _averaging(BANDS, _PATCH_BANDS)
+_MERGING = np.eye(BANDS // _MERGED_BANDS, _KEY_BANDS, dtype=np.float32).repeat(_MERGED_BANDS, axis=0)
 _PLACES = (2 * _DIGIT_CHOICES) ** np.arange(_KEY_DIGITS, dtype=np.int64)
 
 
@@ -97,11 +100,13 @@ class Keys(NamedTuple):
 
 
 def keys(power: Floats) -> Keys:
-    """A key names the directions in which half a second of sound goes farthest."""
-    smooth = _summed(np.sqrt(np.sqrt(power[:, :_KEY_BANDS])), _TAP_FRAMES)
+    """A key names the directions in which 0.7 s of sound goes farthest."""
+    smooth = _summed(np.sqrt(power @ _MERGING), _TAP_FRAMES)
+    loudness = smooth.max(axis=1, keepdims=True)
     frames = len(smooth) - (_KEY_TAPS - 1) * _TAP_FRAMES
-    taps = np.hstack([smooth[tap * _TAP_FRAMES :][:frames] for tap in range(_KEY_TAPS)])
-    along = (taps @ _DIRECTIONS).reshape(-1, _DIGIT_CHOICES)
+    taps = np.arange(frames)[:, None] + _TAP_FRAMES * np.arange(_KEY_TAPS)
+    shapes = np.log(smooth + (0.05 * loudness + 0.003 * loudness.max()))[taps]
+    along = (shapes.reshape(frames, -1) @ _DIRECTIONS).reshape(-1, _DIGIT_CHOICES)
     far, rows = np.abs(along), np.arange(len(along))
     choices = far.argmax(axis=1)
     farthest = along[rows, choices]
@@ -110,11 +115,11 @@ def keys(power: Floats) -> Keys:
     margins = (np.abs(farthest) - far[rows, far.argmax(axis=1)]).reshape(frames, -1).min(axis=1)
     # At another offset the frames fall between these, so a key should last from one to the next.
     lasting = np.minimum(margins[1:], margins[:-1]) * (codes[1:] == codes[:-1])
-    merit = np.append(lasting, 0) + margins / 8
-    best = [
-        first + int(merit[first : first + _FRAMES_PER_KEY].argmax())
-        for first in range(0, frames, _FRAMES_PER_KEY)
-    ]
+    # Beside a silence there is less to tell it by.
+    filled = np.square((loudness[taps, 0].min(axis=1) / (0.1 * loudness.max())).clip(max=1))
+    merit = (np.append(lasting, 0) + margins / 8) * filled
+    best = [at + int(merit[at : at + _FRAMES_APART].argmax()) for at in range(0, frames, _FRAMES_APART)]
+    best = sorted(best, key=lambda frame: -merit[frame])[: max(frames // _FRAMES_PER_KEY, _FEWEST_KEYS)]
     sought = dict(zip(codes.tolist(), range(0, frames * HOP, HOP), strict=True))
     return Keys(sought, {int(codes[frame]): frame * HOP for frame in best})
 
