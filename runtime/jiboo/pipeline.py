@@ -22,6 +22,7 @@ from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
 from jiboo.recognisers import open_recogniser, quickest
 from jiboo.script import Script
+from jiboo.separation.stage import Separation
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
 from jiboo.timing import Timing
@@ -43,12 +44,14 @@ class Pipeline:
         profile: Profile | None = None,
         glossary: Glossary | None = None,
         device: Device = CPU,
+        separation: Separation | None = None,
     ) -> None:
         self.pack = pack
         self.languages = Languages.of(pack)
         self.profile = profile or Profile.read(script=self.languages.spoken.script)
         self.glossary = glossary
         self.device = device
+        self.separation = separation or Separation()
 
     def cues(
         self,
@@ -72,7 +75,7 @@ class Pipeline:
         measured, pairing = _Measured(audio), Pairing(guide)
         found = (spans or self.detector.spans)(measured)
         guided = ((span, pairing.during(span)) for span in found)
-        jobs = ((span, partial(_recognise, self.recogniser, span, over)) for span, over in guided)
+        jobs = ((span, partial(self._recognise, self.recogniser, span, over)) for span, over in guided)
         with closing(cache.words(guided, recall) if cache else in_order(recall, jobs)) as heard:
             words = (word for span_words in heard for word in self.written(span_words))
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
@@ -83,9 +86,13 @@ class Pipeline:
         """How a span is recognised, for the speech cache, which takes the steps one at a time."""
         from jiboo.cache.recall import Ears
 
-        hearing = self.pack.component("recogniser").checksums, self.device.ctranslate2
+        hearing = (
+            self.pack.component("recogniser").checksums,
+            self.device.ctranslate2,
+            self.separation.identity,
+        )
         decoding = self.pack.sha256, self.glossary and self.glossary.sha256
-        return Ears(self.recogniser, lambda samples: samples, hearing, decoding)
+        return Ears(self.recogniser, self.separation.clean, hearing, decoding)
 
     def note_unreadable(self, note: Callable[[str], None]) -> None:
         if self.glossary and (terms := self.recogniser.unreadable_terms):
@@ -95,9 +102,14 @@ class Pipeline:
             )
             note(f"{self.glossary.path}: these terms {cause}: {some(terms)}")
 
-    def words(self, span: Span, *, quickly: bool = False) -> tuple[Word, ...]:
-        """What is said in one span that has no guide. `quickly` asks a Whisper pack's aligner alone."""
-        return self.written(_recognise(quickest(self.recogniser) if quickly else self.recogniser, span, ()))
+    def words(self, span: Span, guide: Sequence[GuideCue] = (), *, quickly: bool = False) -> tuple[Word, ...]:
+        """What is said in one span. `quickly` asks a Whisper pack's aligner alone."""
+        recogniser = quickest(self.recogniser) if quickly else self.recogniser
+        return self.written(self._recognise(recogniser, span, guide))
+
+    def _recognise(self, recogniser: Recogniser, span: Span, guide: Sequence[GuideCue]) -> tuple[Word, ...]:
+        clean = Span(span.start_ms, self.separation.clean(span.samples))
+        return recogniser.recognise([clean], [guide if recogniser.takes_guide else ()])[0].words
 
     def written(self, heard: Sequence[Word]) -> tuple[Word, ...]:
         """One span's words, from the recogniser's form to the layout's."""
@@ -148,10 +160,6 @@ class Pipeline:
         from jiboo.translator import Translator
 
         return Translator(self.pack.path("translator"))
-
-
-def _recognise(recogniser: Recogniser, span: Span, guide: Sequence[GuideCue]) -> tuple[Word, ...]:
-    return recogniser.recognise([span], [guide if recogniser.takes_guide else ()])[0].words
 
 
 class _Measured:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from jiboo import devices, feeds, recognisers, store
+from jiboo import devices, feeds, recognisers, separation, store
 from jiboo.errors import JibooError, UsageError, no_such
 from jiboo.profile import BUILT_IN
 from jiboo.rendering import Rendering
@@ -30,6 +30,8 @@ class Options(TypedDict, total=False):
     model: StrPath | None
     model_writes: str | None
     device: str | None
+    separate: str | None
+    separator: StrPath | None
     profile: StrPath | None
     track: str | int | None
     formats: Sequence[str] | None
@@ -46,7 +48,14 @@ class Options(TypedDict, total=False):
 _FLAGS = ("split", "verbatim", "cache", "mux", "burn")
 _LISTS = ("formats", "lines")
 # The options that name a file, each with the words that it takes in place of one.
-_FILES = {"out": (), "glossary": ("none",), "model": ("starter",), "profile": BUILT_IN, "font": ()}
+_FILES = {
+    "out": (),
+    "glossary": ("none",),
+    "model": ("starter",),
+    "profile": BUILT_IN,
+    "font": (),
+    "separator": separation.SEPARATORS,
+}
 _PROJECT_KEYS = sorted(Options.__optional_keys__ - {"script"})
 _REMOTE = re.compile(r"[/\\]{2}|[a-z][a-z0-9+.-]+:[/\\]", re.I)
 
@@ -64,6 +73,8 @@ class Settings:
     model: StrPath = "starter"
     model_writes: str | None = None  # None for what a Whisper model was last said to write
     device: str = "auto"
+    separate: str = "off"
+    separator: StrPath = separation.SMALL
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
     rendering: Rendering = field(default_factory=Rendering)
@@ -87,6 +98,8 @@ class Settings:
             given["model_writes"] = None  # that was said of another model
         if "device" in given:
             given["device"] = devices.spelled(given["device"])
+        if "separate" in given:
+            given["separate"] = separation.mode(given["separate"])
         if "track" in given:
             given["track"] = feeds.parse(given["track"])
         shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
@@ -157,6 +170,8 @@ def _checked(key: str, value: object, folder: Path) -> object:
         pass
     elif not isinstance(value, str) or not value or "\0" in value:
         raise ValueError(f"{key} must be text in quotes")
+    elif key == "separator" and value.lower() == separation.PUBLISHED and not _has_published():
+        raise ValueError(f"separator names {value}, which is not here; only --separator may download it")
     elif key == "roman" or value.lower() in {**_FILES, "guide": GUIDE_MODES}.get(key, ()):
         return value.lower()
     elif key == "guide":
@@ -166,12 +181,18 @@ def _checked(key: str, value: object, folder: Path) -> object:
     return value
 
 
+def _has_published() -> bool:
+    from jiboo.separation.published import downloaded
+
+    return bool(downloaded())
+
+
 def _located(key: str, value: str, folder: Path) -> StrPath:
     # Whoever sent a folder of videos wrote this file, and Windows would log on to any host that it names.
     if _REMOTE.match(value.strip()):
         raise ValueError(f"{key} names something on the network, which only the command line may do")
     path = folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's would raise)
-    if key == "model" and not store.holds_model(path) and (pack := store.installed(value)):
+    if key in ("model", "separator") and not store.holds_model(path) and (pack := store.installed(value)):
         return pack
     if key == "out" or os.path.lexists(path):
         return path

@@ -16,7 +16,6 @@ _CALLED = {
     "guide_files": "guide",
     "guide_names": "guide",
     "separate": "separation",
-    "separator": "separation",
 }
 
 

@@ -5,7 +5,7 @@ import atexit
 import gc
 import os
 
-from jiboo import devices, recognisers, rendering
+from jiboo import devices, recognisers, rendering, separation
 
 HELP = "write subtitles for video and audio files, in Hokkien and Mandarin or a model's own language"
 
@@ -77,6 +77,7 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser, heard: "argparse._Ar
     heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
     recognisers.add_arguments(heard)
     devices.add_argument(heard)
+    separation.add_arguments(heard)
     parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")
     rendering.add_arguments(parser)
 

@@ -12,6 +12,7 @@ from jiboo.once import loaded_once
 from jiboo.pack import Pack
 from jiboo.profile import Profile
 from jiboo.recognisers import open_model
+from jiboo.separation.stage import Separation
 from jiboo.settings import Settings, StrPath
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Models:
     profile: Profile
     glossary: "Glossary | None"
     device_name: str = "auto"
+    separation: Separation = Separation()  # noqa: RUF009 (it is frozen)
 
     @loaded_once
     def device(self) -> devices.Device:
@@ -38,7 +40,7 @@ class Models:
     def pipeline(self) -> "Pipeline":
         from jiboo.pipeline import Pipeline
 
-        return Pipeline(self.pack, self.profile, self.glossary, self.device)
+        return Pipeline(self.pack, self.profile, self.glossary, self.device, self.separation)
 
 
 @dataclass(frozen=True)
@@ -58,13 +60,13 @@ class Toolkit:
 
     def record(self) -> dict[str, Any]:
         """For the document. A change in any of these calls for recognition again."""
-        glossary = self.models.glossary
+        glossary, separation = self.models.glossary, self.models.separation
         return {
             "profile": self.models.profile.settings(),
             "glossary": glossary.sha256 if glossary else None,
             "script": self.script.sha256 if self.script else None,
             "track": feeds.spell(self.settings.track),
-        }
+        } | ({} if separation.mode == "off" else {"separate": separation.identity})
 
 
 class Toolkits:
@@ -87,7 +89,8 @@ class Toolkits:
                     f"--script times a Hokkien transcript, and this model is for {language.name}"
                 )
             profile = Profile.read(_name(settings.profile), language.script)
-            models = Models(pack, profile, _glossary(settings), settings.device)
+            separation = Separation.choose(settings.separate, settings.separator, settings.device)
+            models = Models(pack, profile, _glossary(settings), settings.device, separation)
             if self._last and self._last.models == models:
                 models = self._last.models
             self._last, self._fresh = Toolkit(settings, models, _script(settings)), True

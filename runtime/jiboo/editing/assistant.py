@@ -108,9 +108,8 @@ class Assistant:
         pipeline, words = self.pipeline(), []
         with recognising(self._folder):
             if len(sound.samples):
-                guided = cue.from_guide and pipeline.recogniser.takes_guide
-                guide = [GuideCue(cue.start_ms, cue.end_ms, cue.translation)] * guided
-                words = list(pipeline.written(pipeline.recogniser.recognise([sound], [guide])[0].words))
+                guide = [GuideCue(cue.start_ms, cue.end_ms, cue.translation)] * cue.from_guide
+                words = list(pipeline.words(sound, guide))
             own = (word for word in words if cue.start_ms <= (word.start_ms + word.end_ms) // 2 <= cue.end_ms)
             parts = list(pipeline.cleaned(own, Pairing(())))
         if not parts:
