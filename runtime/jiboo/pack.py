@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -153,7 +154,7 @@ class Pack:
         fields = {"version": version, "name": self.name, "language": self.language}
         return json.dumps({**fields, "components": components}, ensure_ascii=False, indent=2) + "\n"
 
-    @property
+    @cached_property
     def sha256(self) -> str:
         """Changes whenever a model or a setting does."""
         return hashlib.sha256(self.manifest().encode()).hexdigest()

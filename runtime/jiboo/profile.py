@@ -4,6 +4,7 @@ import math
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
@@ -79,7 +80,7 @@ class Profile:
 
     @classmethod
     def from_settings(cls, own: Mapping[str, Any], script: str = HAN) -> Self:
-        default = _for_script(tomllib.loads((_FOLDER / "default.toml").read_text("utf-8")), script)
+        default = _for_script(_defaults(), script)
         named = {name for each in SCRIPTS for name in _for_script(own, each)}
         if unknown := sorted(named - default.keys() - {"script"}):
             raise ValueError(f"there is no setting called {unknown[0]}")
@@ -111,6 +112,11 @@ class Profile:
 
     def reading_ms(self, columns: float) -> float:
         return 1000 * columns / self.character_columns / self.characters_per_second
+
+
+@cache
+def _defaults() -> Mapping[str, Any]:
+    return tomllib.loads((_FOLDER / "default.toml").read_text("utf-8"))
 
 
 def _for_script(settings: Mapping[str, Any], script: str) -> dict[str, Any]:

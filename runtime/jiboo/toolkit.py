@@ -49,7 +49,7 @@ class Toolkit:
     models: Models
     script: "Script | None"
 
-    @loaded_once
+    @property
     def origin(self) -> Origin:
         return Origin(self.models.pack.name, self.models.pack.sha256)
 

@@ -5,10 +5,12 @@ until finding the text costs many times what reading it does.
 """
 
 import hashlib
+import threading
 from functools import cached_property, partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
@@ -28,6 +30,10 @@ _DETECTOR_SCALE = 0.8
 _LIKELY = 0.3
 _UNSHRINK = 1.5  # the detector marks only the core of a line
 _READER_ROWS = 48
+
+# Files that are read at once share the models, whose memory still goes back when none is being read.
+_in_use: WeakValueDictionary[str, onnxruntime.InferenceSession] = WeakValueDictionary()
+_opening = threading.Lock()
 
 
 class Line(NamedTuple):
@@ -107,7 +113,10 @@ def _model(name: str) -> onnxruntime.InferenceSession:
     path = Path(package.origin).with_name("models") / name if package and package.origin else None
     if path is None or not path.is_file():
         raise JibooError(f"RapidOCR's {name} is missing, so the picture cannot be read; install Jiboo again")
-    return open_session(path)
+    with _opening:
+        session = _in_use.get(name) or open_session(path)
+        _in_use[name] = session
+    return session
 
 
 def _run(model: onnxruntime.InferenceSession, grey: Grey) -> Floats:
