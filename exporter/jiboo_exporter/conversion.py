@@ -29,6 +29,15 @@ class _Converter(Converter):  # type: ignore[misc]
         spec.register_vocabulary([_token(self._tokenizer, number) for number in ids])
         spec.config.suppress_ids = generation.suppress_tokens or []
         spec.config.suppress_ids_begin = generation.begin_suppress_tokens or []
+        if languages := getattr(generation, "lang_to_id", None):
+            spec.config.lang_ids = sorted(languages.values())
+        # These time the words of a language that has no aligner. Layers may have been dropped since.
+        size = self._whisper.config
+        heads = getattr(generation, "alignment_heads", None) or []
+        if heads and all(
+            layer < size.decoder_layers and head < size.decoder_attention_heads for layer, head in heads
+        ):
+            spec.config.alignment_heads = heads
         return spec
 
 

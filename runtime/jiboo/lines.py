@@ -83,9 +83,11 @@ def is_tidy(line: str, profile: Profile) -> bool:
 
 def cuts(text: str) -> Iterator[tuple[int, bool]]:
     """Each offset at which a cut leaves words on both sides, and whether a clause ends there."""
-    if not is_chinese(text):
-        yield from word_starts(text)
-        return
+    return chinese_cuts(text) if is_chinese(text) else word_starts(text)
+
+
+def chinese_cuts(text: str) -> Iterator[tuple[int, bool]]:
+    """As `cuts`, where any mark parts two words and a space is a pause."""
     for before, after in pairwise(_UNIT.finditer(text)):
         between = text[before.end() : after.start()]
         leading = _LEADING.search(between)

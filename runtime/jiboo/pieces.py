@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import regex
 
-from jiboo.lines import cuts, has_words
+from jiboo.lines import chinese_cuts, has_words
 
 _SAID = regex.compile(r"[\p{L}\p{N}](?:.*[\p{L}\p{M}\p{N}])?")
 _SPACE_BESIDE_LATIN = regex.compile(r"[\p{Latin}\p{M}\d%]\s+[\p{L}\p{N}]|\p{L}\s+[\p{Latin}\d]")
@@ -21,7 +21,7 @@ class Piece(NamedTuple):
 def pieces(line: str) -> list[Piece]:
     """Their `written` add up to the line, unless nothing in it is said."""
     found, start = [], 0
-    for end, ends_clause in [*cuts(line), (len(line), True)] if has_words(line) else []:
+    for end, ends_clause in [*chinese_cuts(line), (len(line), True)] if has_words(line) else []:
         said = _SAID.search(line, start, end)
         assert said
         only_spaced = _SPACE_BESIDE_LATIN.match(line, said.end() - 1) is not None

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from jiboo.captions import STYLES, Caption, Line, View
 from jiboo.document import Document
 from jiboo.formats import ass
-from jiboo.lines import cuts
+from jiboo.lines import chinese_cuts, cuts
 from jiboo.video.fonts import ASCENT, DESCENT, SHIPPED, Face, Fonts, graphemes
 
 SCRIPT, FONT_FOLDER = "cues.ass", "fonts"
@@ -96,7 +96,8 @@ class _Setter:
 
     def _parts(self, text: str, count: int) -> list[str]:
         """At most so many, of about equal width, and ending with a clause where one is near."""
-        places = dict(cuts(text)) if count > 1 else {}
+        find = chinese_cuts if self.view.languages.spoken.is_hokkien else cuts
+        places = dict(find(text)) if count > 1 else {}
         widths = (self._ems(text[start:stop]) for start, stop in pairwise([0, *places]))
         share = self._ems(text) / count
         shares = {at: reached / share for at, reached in zip(places, accumulate(widths), strict=True)}

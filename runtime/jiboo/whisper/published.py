@@ -1,11 +1,15 @@
 """Anybody's Whisper, through faster-whisper."""
 
+import json
+from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 from faster_whisper import WhisperModel
 from faster_whisper.feature_extractor import FeatureExtractor
+from faster_whisper.transcribe import Segment
 
 from jiboo.devices import CPU, Device
 from jiboo.errors import PackError
@@ -22,7 +26,7 @@ class PublishedWriter:
     longest_ms, padded, takes_guide = WINDOW_MS, True, False
 
     def __init__(self, folder: Path, device: Device = CPU, language: str | None = None) -> None:
-        """`language` is the code of one that is not Hokkien. Its words are timed, since no aligner will."""
+        """`language` is the code of one that is not Hokkien. It times that one's words, if it can."""
         workers, cores = engine.threads()
         with engine.loading(folder):
             self._model = WhisperModel(
@@ -32,14 +36,16 @@ class PublishedWriter:
                 local_files_only=True,
                 **device.ctranslate2,
             )
+            config = json.loads((folder / engine.CONFIG).read_bytes())
         if not self._model.model.is_multilingual and language != "en":
             raise PackError(f"{folder}: this Whisper model knows only English")
         # Without a preprocessor_config.json, faster-whisper would give large-v3 too few bands.
         self._model.feature_extractor = FeatureExtractor(feature_size=self._model.model.n_mels)
-        self._is_timed, self._token = bool(language), self._token_for(language)
+        self._is_timed = bool(language and config.get("alignment_heads"))
+        # Where it has no token for the language, it picks the one that it was tuned with, if it can pick.
+        self._token = self._token_for(language) or (None if config.get("lang_ids") else "en")
 
     def _token_for(self, language: str | None) -> str | None:
-        """For a language that Whisper has none for, it chooses the one that it was tuned with."""
         if not language:
             return "zh"  # Whisper has no token for Hokkien, so its fine-tunes use this one
         for code in (language, _OTHER_CODES.get(language)):
@@ -48,6 +54,14 @@ class PublishedWriter:
             ):
                 return code
         return None
+
+    def _first_window(self, segments: Iterable[Segment]) -> Iterator[Segment]:
+        """Once it has the last word's time, faster-whisper goes on from there and invents a second text."""
+        last_token = self._model.hf_tokenizer.token_to_id("<|notimestamps|>")
+        for segment in takewhile(lambda segment: not segment.seek, segments):
+            yield segment
+            if max(segment.tokens) <= last_token:  # with no timestamp in it, it is the window's only one
+                return
 
     def write(self, samples: Floats, guide: str) -> Writing:
         found, _ = self._model.transcribe(
@@ -59,7 +73,7 @@ class PublishedWriter:
             without_timestamps=True,
             max_new_tokens=most_tokens(len(samples), engine.POSITIONS // 2),
         )
-        segments = list(found)
+        segments = list(self._first_window(found) if self._is_timed else found)
         score = fmean(segment.avg_logprob for segment in segments) if segments else 0.0
         stamps = tuple(
             Stamp(word.word, round(1000 * word.start), round(1000 * word.end), float(word.probability))
