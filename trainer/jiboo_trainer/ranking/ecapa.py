@@ -2,7 +2,11 @@
 
 import pickle
 import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 
 import torch
 from huggingface_hub import snapshot_download
@@ -19,7 +23,21 @@ _PARTS = re.compile(
 )
 
 
+@contextmanager
+def _without_torchaudio() -> Iterator[None]:
+    """SpeechBrain imports it, and ECAPA never calls it. PyPI's fails to load beside a PyTorch for the CPU."""
+    stand_in = ModuleType("torchaudio")
+    vars(stand_in)["__version__"] = torch.__version__  # without one, SpeechBrain warns
+    real = sys.modules.setdefault("torchaudio", stand_in)
+    try:
+        yield
+    finally:
+        if real is stand_in:
+            del sys.modules["torchaudio"]
+
+
 class Ecapa:
+    @_without_torchaudio()
     def __init__(self, name: str, device: str) -> None:
         try:
             import yaml
