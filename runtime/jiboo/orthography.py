@@ -88,7 +88,10 @@ class Orthography:
                 content = file.read(LARGEST_BYTES + 1)
             if len(content) > LARGEST_BYTES:
                 raise ValueError("is over 1 MB, which is too large for an orthography")
-            return cls.from_settings(tomllib.loads(content.decode("utf-8-sig")))
+            found = cls.from_settings(tomllib.loads(content.decode("utf-8-sig")))
+            if not regex.fullmatch(r"(?a)[\w-]+", found.code):
+                raise ValueError(f"{found.code[:40]!r} is no code for a language")
+            return found
         except OSError as error:
             raise OrthographyError(
                 f"{name}: {error.strerror}; give an orthography's file, or a language's code such as dv"
@@ -121,6 +124,7 @@ class Orthography:
         if not isinstance(settings.get("code"), str) or not settings["code"]:
             raise ValueError('it needs the language\'s code, such as code = "dv"')
         settings = _defaults(settings["code"]) | settings
+        settings["name"] = settings["name"] or settings["code"]
         return cls(**{name: _checked(name, value) for name, value in settings.items()})
 
     def settings(self) -> dict[str, Any]:
@@ -141,13 +145,15 @@ class Orthography:
 
     def normalise(self, text: str) -> str:
         """What is trained on and scored: letters alone, in NFC, with one space between words."""
+        text = " ".join(self._word.findall(self._respelt(text)))
+        return text if self.spaced else _NEEDLESS_SPACE.sub("", text)
+
+    def _respelt(self, text: str) -> str:
         text = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _UNSEEN.sub("", text))
         text = self._typed.sub(lambda found: self.stand_ins[found[0]], unicodedata.normalize("NFC", text))
         text = text.replace("’", "’" if "’" in self.letters + self.within_words else "'")
         text = self._dropped.sub("", unicodedata.normalize("NFD", text.lower() if self.lower_case else text))
-        text = _IDLE_JOINER.sub("", text)
-        text = " ".join(self._word.findall(unicodedata.normalize("NFC", text)))
-        return text if self.spaced else _NEEDLESS_SPACE.sub("", text)
+        return unicodedata.normalize("NFC", _IDLE_JOINER.sub("", text))
 
     def words(self, text: str) -> list[str]:
         """As they are written. Without spaces, the smallest pieces between which a line may break."""
@@ -172,7 +178,7 @@ class Orthography:
 
     @cached_property
     def _class_of(self) -> dict[str, str]:
-        return {each.removesuffix("$"): name for name, listed in self.classes.items() for each in listed}
+        return {each.removesuffix("$"): name for each, name in self._listed.items()}
 
     @cached_property
     def _typed(self) -> "regex.Pattern[str]":
@@ -209,9 +215,15 @@ class Orthography:
         marks = rf"(?:(?!{_VOWEL.pattern}{f'|[{signs}]' * bool(signs)})[\p{{M}}ʰʷʲˀˤː])*"
         return regex.compile(rf"(?:{_any_of(listed)}|[{_LETTER}{regex.escape(self.letters)}]){marks}")
 
-    @property
-    def _listed(self) -> list[str]:
-        return [each for listed in self.classes.values() for each in listed]
+    @cached_property
+    def _listed(self) -> dict[str, str]:
+        """Each phoneme as normalised text has it, with its class. A letter after it makes ! a click."""
+        return {
+            phoneme + "$" * each.endswith("$"): name
+            for name, listed in self.classes.items()
+            for each in listed
+            if (phoneme := self._respelt(each.removesuffix("$") + "ʔ")[:-1])
+        }
 
 
 def _any_of(patterns: Mapping[str, str]) -> str:
@@ -229,7 +241,7 @@ def _defaults(code: str) -> dict[str, Any]:
     language, script = _subtags(code)
     writing = script or language
     return {
-        "name": code,
+        "name": "",
         "spaced": writing not in _UNSPACED.split(),
         "right_to_left": writing in _RIGHT_TO_LEFT.split(),
         "han": writing in _HAN.split(),

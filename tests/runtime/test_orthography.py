@@ -90,6 +90,11 @@ def test_a_profile_of_ones_own(tmp_path):
         assert Orthography.from_settings(tomllib.loads(each.toml())) == each
 
 
+def test_classes_may_be_typed_with_the_stand_ins():
+    own = Orthography("x", "x", stand_ins={"!": "ǃ"}, classes={"alveolar": ("!", "N!")})
+    assert [own.phoneme_class(each) for each in own.phonemes("nǃa!o")] == ["alveolar", "vowel"] * 2
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
@@ -99,6 +104,7 @@ def test_a_profile_of_ones_own(tmp_path):
         ('code = "x"\nspaced = "no"', "true or false"),
         ('code = "x"\n[classes]\na = "p"\nb = "p"', "p must be a phoneme of one class"),
         ('code = "x"\n[stand_ins]\nletters = ":"', "letters must stand above"),
+        ('code = "dv."', "no code for a language"),
         ("code = ", "own.toml"),
     ],
 )
