@@ -1,9 +1,11 @@
 """Video and audio files, decoded as a stream of mono blocks on the picture's clock."""
 
+import gc
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from itertools import count
 from pathlib import Path
 from typing import Any, Self
 
@@ -200,7 +202,12 @@ def _centre(layout: av.AudioLayout) -> int | None:
 class Resampler:
     """Gathers frames of one format, so that resampling costs one call for many of them."""
 
+    _made = count(1)
+
     def __init__(self, first: av.AudioFrame) -> None:
+        # PyAV's is a cycle of a few objects around nearly 2 MB, which the collector sees no hurry to free.
+        if (number := next(self._made)) % 8 == 0:
+            gc.collect(1 if number % 128 else 2)
         self.queue = av.AudioFifo()
         self._resampler = av.AudioResampler("flt", rate=SAMPLE_RATE)
         self._channels = first.layout.nb_channels
