@@ -6,7 +6,6 @@ import regex
 
 from jiboo.annotations import ARCHIVE, RECORD
 from jiboo.document import Document, Entry
-from jiboo.scoring import letters
 
 # Fields of a cue.
 TRANSLATED = "translated"  # its translation changed, but is still a model's
@@ -69,6 +68,12 @@ class Origins:
         document = self._document
         said = entry.added.get("reviewed", document.added.get("reviewed", None if document.pack else True))
         return None if said is None else said is True
+
+
+def letters(text: str) -> str:
+    from jiboo import scoring  # which brings NumPy, and the editor opens without it
+
+    return scoring.letters(text)
 
 
 def is_retyped(entry: Entry) -> bool:

@@ -19,6 +19,7 @@ from jiboo.annotations.voices import (
     Turn,
     Voice,
     base_name,
+    lane_of,
     turns,
 )
 from jiboo.annotations.words import Timed
@@ -29,7 +30,7 @@ from jiboo.scoring import letters
 class Said(NamedTuple):
     """A turn as it should be."""
 
-    key: str  # the id of its annotation in the file, if it has one
+    keys: Sequence[str]  # the id of its annotation, if it has one, and of any that were merged into it
     start_ms: int
     end_ms: int
     speaker: str
@@ -61,7 +62,7 @@ class Correction:
 
     def apply(self, wanted: Sequence[Said]) -> list[Turn]:
         """The turn for each. What is in place stays there, and what would overlap it gets another tier."""
-        found = [self._old.pop(said.key, None) for said in wanted]
+        found = [self._old.pop(said.keys[0], None) if said.keys else None for said in wanted]
         for said, turn in zip(wanted, found, strict=True):
             if turn and self._is_in_place(turn, said):
                 self._placed[turn.voice].add(turn.host)
@@ -70,8 +71,9 @@ class Correction:
             for said, turn in zip(wanted, found, strict=True)
         ]
         texts = {turn: said.texts[TEXT] for turn, said in zip(placed, wanted, strict=True)}
-        for gone in self._old.values():
-            self._dispose(gone, texts)
+        heirs = {key: turn for turn, said in zip(placed, wanted, strict=True) for key in said.keys[1:]}
+        for key, gone in self._old.items():
+            self._dispose(gone, heirs.get(key) or self._grown_over(gone, texts))
         for turn in self._moved.values():
             self._hand_over(turn, texts)
         for turn in self._pauses:
@@ -116,7 +118,9 @@ class Correction:
         def copied(tier: Tier) -> Tier:
             return self._twin(tier, copied(tier.parent), voice) if tier.parent and tier is not top else host
 
-        name = _renamed(like.host, like.speaker, speaker) if like else _named(TEXT, speaker)
+        base = _base(like.host, like.speaker) if like else TEXT
+        lane = 1 + sum(voice.speaker == speaker for voice in self.voices)
+        name = _named(f"{base} {lane}" if lane > 1 else base, speaker)
         host = self._file.add(Tier(name, speaker, like=like.host if like else None))
         self.voices.append(voice := Voice(speaker, host, {TEXT: host}))
         if like:
@@ -134,7 +138,9 @@ class Correction:
         same = (each for each in fitting if each is voice.tiers.get(role or "") or _alike(each, tier))
         if not (twin := next(same, None)):
             is_own = role in (WORDS, STATUS) or not self._file.has_hierarchy
-            name = _beside(role, voice) if role and is_own else _renamed(tier, its.speaker, voice.speaker)
+            name = (
+                _beside(role, voice) if role and is_own else _named(_base(tier, its.speaker), voice.speaker)
+            )
             twin = self._file.add(Tier(name, voice.speaker, tier.kind, parent, tier))
         if role:
             voice.tiers.setdefault(role, twin)
@@ -145,19 +151,19 @@ class Correction:
             dependents.transplant(turn.host, voice.host, lambda tier, on: self._twin(tier, on, voice))
             turn.voice = voice
 
-    def _dispose(self, gone: Turn, texts: Mapping[Turn, str]) -> None:
-        """It was merged if a turn has grown over it, and otherwise deleted."""
-        said = letters(self._was[gone].text)
-        for voice in sorted(self.voices, key=lambda voice: voice is not gone.voice):
-            host = self._placed[voice].at(gone.host.middle_ms)
-            if heir := next((turn for turn in texts if turn.host is host), None) if host else None:
-                before = letters(self._was[heir].text) if heir in self._was else ""
-                if voice is gone.voice or (said and letters(texts[heir]).count(said) > before.count(said)):
-                    self._move(gone, voice)
-                    dependents.absorb(heir.host, gone.host, self._file.heirs)
-                    self._moved[heir.host] = heir
-                    return
-        gone.host.remove()
+    def _grown_over(self, gone: Turn, texts: Mapping[Turn, str]) -> Turn | None:
+        """The turn that has its time and its words, as after a merge in a subtitle file."""
+        host = self._placed[gone.voice].at(gone.host.middle_ms)
+        turn = self._moved.get(host) if host else None
+        return turn if turn and letters(self._was[gone].text) in letters(texts[turn]) else None
+
+    def _dispose(self, gone: Turn, heir: Turn | None) -> None:
+        if heir:
+            self._move(gone, heir.voice)
+            dependents.absorb(heir.host, gone.host, self._file.heirs)
+            self._moved[heir.host] = heir
+        else:
+            gone.host.remove()
 
     def _hand_over(self, turn: Turn, texts: Mapping[Turn, str]) -> None:
         """Dependents go to the turn that now has their time or, if they have none, their words."""
@@ -191,6 +197,8 @@ class Correction:
         tiers, texts, status = turn.voice.tiers, dict(said.texts), said.status
         if status.tones == DICTIONARY_TONES and ROMAN not in tiers and not self._is_ours:
             texts[ROMAN], status = "", status._replace(tones="")  # the editor's aid, which nobody asked for
+        if status.is_machine_translated and TRANSLATION not in tiers and not self._is_ours:
+            texts[TRANSLATION], status = "", status._replace(is_machine_translated=False)
         note = turn.says(STATUS)
         is_news = not turn.host.id or status != Status.read(note, texts[TEXT])
         if note or status.is_a_warning or (self._is_ours and is_news):
@@ -279,9 +287,8 @@ def _without_lane(base: str) -> str:
 
 def _beside(role: str, voice: Voice) -> str:
     """With its host's number, by which alone Praat's tiers are known to belong together."""
-    base = base_name(voice.host)
-    return _named(role + base.removeprefix(_without_lane(base)), voice.speaker)
+    return _named(role + lane_of(voice.host), voice.speaker)
 
 
-def _renamed(tier: Tier, old: str, new: str) -> str:
-    return _named(TEXT if tier.name == old else _without_lane(base_name(tier)), new)
+def _base(tier: Tier, speaker: str) -> str:
+    return TEXT if tier.name == speaker else _without_lane(base_name(tier))

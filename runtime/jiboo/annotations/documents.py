@@ -5,8 +5,8 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
-from jiboo.annotations import files
-from jiboo.annotations.importing import KEY, Archive, entries_of, imported
+from jiboo.annotations import files, keys_of
+from jiboo.annotations.importing import Archive, entries_of, imported, tier_names
 from jiboo.annotations.returning import taken_in
 from jiboo.annotations.voices import voices_of
 from jiboo.atomic import write_all
@@ -45,8 +45,14 @@ def is_behind(document: Document, path: Path) -> bool:
 
 
 def opened(path: Path, recording: Path | None = None, tiers: Collection[str] = ()) -> Opened:
-    """`tiers` name those with the text, when the file is first read. Later changes to it are taken in."""
+    """`tiers` name those with the text. Changes to the file since it was first read are taken in."""
     found = outputs_of(path)
+    if found.document and tiers and _has_other_tiers(found.document, path, tiers):
+        if found.document.replaced or any(each.edited or each.reviewed for each in found.document.entries):
+            raise OutputError(f"{found.json}: has corrections to other tiers; move it away to read these")
+        document, _ = read(path, recording, tiers)
+        write_all({found.json: replace(document, outputs=found.document.outputs).to_bytes()})
+        return Opened(found.json)
     if found.document:
         if is_behind(found.document, path):
             write_all({found.json: _caught_up(found.document, path, found.json).to_bytes()})
@@ -75,6 +81,12 @@ def read(
     return replace(document, added=document.added | {IMPORTED: origin}), notes
 
 
+def _has_other_tiers(document: Document, path: Path, tiers: Collection[str]) -> bool:
+    archive, file = Archive.of(document), files.parse(files.read_bytes(path), path).file
+    had = {tier.name for tier in file.tiers if archive and tier.name in archive.tiers}
+    return bool(_made_from(document)) and had != set(tier_names(file, tiers, path))
+
+
 def _made_from(document: Document) -> dict[str, str]:
     return origin if isinstance(origin := document.added.get(IMPORTED), dict) else {}
 
@@ -84,7 +96,8 @@ def _caught_up(document: Document, path: Path, json: Path) -> Document:
     advice = f"to keep it, move {json.name} away; to keep the corrections, open {json.name}"
     if not archive or archive.name != path.name:
         raise OutputError(f"{path}: has changed, and so has the copy that Jiboo wrote of it; {advice}")
-    ids, deleted = {entry.added.get(KEY): entry.id for entry in reversed(document.entries)}, count(-1, -1)
+    every, deleted = (*document.replaced, *reversed(document.entries)), count(-1, -1)
+    ids = {key: entry.id for entry in every for key in keys_of(entry.added)[:1]}
     turns = entries_of(voices_of(archive.open().file, archive.tiers), archive.offset_ms)
     base = {ids.get(turn.host.id, next(deleted)): turn.digest() for turn, _ in turns}
     try:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, Self
 
-from jiboo.annotations import ARCHIVE, RECORD, files
+from jiboo.annotations import ARCHIVE, KEY, RECORD, files
 from jiboo.annotations.status import DRAFT, REVIEWED, Status
 from jiboo.annotations.tiers import AnnotationError, AnnotationFile, Timeline
 from jiboo.annotations.voices import (
@@ -36,7 +36,6 @@ from jiboo.provenance import EDITED_TONES, OWN_ROMAN, TRANSLATED, TYPED_ROMAN
 from jiboo.textfile import some
 
 FORMAT_VERSION = 1
-KEY = "annotation"  # in a cue: the id of the annotation that it stands for
 
 _DRAFT_CONFIDENCE = 0.5  # a file does not say how sure the model was
 _UNLIMITED = 10**9

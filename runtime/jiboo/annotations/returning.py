@@ -10,8 +10,8 @@ from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
-from jiboo.annotations import ARCHIVE, files
-from jiboo.annotations.importing import KEY, Archive, entries_of
+from jiboo.annotations import ARCHIVE, KEY, files, keys_of, linked
+from jiboo.annotations.importing import Archive, entries_of
 from jiboo.annotations.voices import text_tiers, voices_of
 from jiboo.annotations.writing import written
 from jiboo.document import Document, Entry
@@ -63,6 +63,8 @@ def taken_in(
         else:
             new.append(entry)
 
+    there = (entry for entry in document.replaced if entry.id in twins)
+    renamed = {key: twins[entry.id].added[KEY] for entry in there for key in keys_of(entry.added)[:1]}
     kept, lost, conflicts = [], [], []
     for entry in document.entries:
         twin = twins.get(entry.id)
@@ -75,7 +77,8 @@ def taken_in(
             if twin := next((each for each in new if _is_at(each, entry)), None):
                 new.remove(twin)
         fields = {name: value for name, value in entry.added.items() if name != KEY}
-        kept.append(replace(entry, added=fields | ({KEY: twin.added[KEY]} if twin else {})))
+        merged = (renamed[key] for key in keys_of(entry.added)[1:] if key in renamed)
+        kept.append(replace(entry, added=fields | linked([twin.added[KEY], *merged] if twin else [])))
     if conflicts and file_wins is None:
         raise ConflictError(
             f"{path}: {len(conflicts)} of its changes are to cues that were also changed in the editor; "

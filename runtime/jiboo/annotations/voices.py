@@ -76,6 +76,11 @@ def base_name(tier: Tier) -> str:
     return re.sub(rf"^{re.escape(tier.speaker)}[ _-]|[ _-]{re.escape(tier.speaker)}$", "", base)
 
 
+def lane_of(tier: Tier) -> str:
+    """The number after the name of a speaker's second tier of a kind."""
+    return found[0] if (found := _LANE.search(base_name(tier))) and role_of(tier) else ""
+
+
 def role_of(tier: Tier) -> str | None:
     base = unicodedata.normalize("NFC", base_name(tier)).lower()
     if (own := _LANE.sub("", base)) in (WORDS, STATUS):
@@ -132,10 +137,10 @@ def _repeats(tier: Tier, other: Tier) -> bool:
 def voices_of(file: AnnotationFile, names: Collection[str]) -> list[Voice]:
     """`names` are those of the tiers with the text. To be called once for a file."""
     texts = {_host(tier): tier for tier in reversed(file.tiers) if tier.name in names and can_be_text(tier)}
-    voices = []
+    voices, unnamed = [], sum(not role_of(text) for text in texts.values())
     for host, text in reversed(texts.items()):
-        is_plain = len(texts) == 1 or len(_LANE.sub("", text.name).replace("_", " ").split()) == 1
-        is_a_name = (len(texts) > 1 and not role_of(text)) or not is_plain
+        is_plain = len(_LANE.sub("", text.name).replace("_", " ").split()) == 1
+        is_a_name = unnamed > 1 if not role_of(text) else len(texts) > 1 and not is_plain
         voices.append(Voice(_speaker(text) or text.name * is_a_name, host, {TEXT: text}))
     for voice in voices:
         for tier in file.tiers:
@@ -144,7 +149,7 @@ def voices_of(file: AnnotationFile, names: Collection[str]) -> list[Voice]:
                 if file.has_hierarchy:
                     is_its = _hangs_on(tier, voice, role)
                 else:
-                    is_its = tier.kind is Kind.FREE and _goes_with(tier, voice, len(voices) == 1)
+                    is_its = _goes_with(tier, voice, len(voices) == 1)
                 if is_its:
                     voice.tiers[role] = tier
         if not file.has_hierarchy:
@@ -159,8 +164,8 @@ def _hangs_on(tier: Tier, voice: Voice, role: str) -> bool:
 
 
 def _goes_with(tier: Tier, voice: Voice, is_alone: bool) -> bool:
-    same_lane = _LANE.findall(base_name(tier)) == _LANE.findall(base_name(voice.host))
-    return same_lane and (_speaker(tier) == voice.speaker or (is_alone and not _speaker(tier)))
+    is_free = tier.kind is Kind.FREE and lane_of(tier) == lane_of(voice.host)
+    return is_free and (_speaker(tier) == voice.speaker or (is_alone and not _speaker(tier)))
 
 
 def _link(voice: Voice) -> None:

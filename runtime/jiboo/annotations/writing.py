@@ -6,17 +6,18 @@ from functools import partial
 from typing import NamedTuple
 
 from jiboo import provenance
-from jiboo.annotations import RECORD, files
+from jiboo.annotations import RECORD, files, keys_of
 from jiboo.annotations.conversion import copy_tiers
 from jiboo.annotations.correcting import Correction, Said
 from jiboo.annotations.elan import Elan
-from jiboo.annotations.importing import KEY, Archive
+from jiboo.annotations.importing import Archive
 from jiboo.annotations.status import BLANK, DRAFT, REVIEWED, WRITTEN, Status
 from jiboo.annotations.textgrid import TextGrid
 from jiboo.annotations.tiers import AnnotationFile
 from jiboo.annotations.voices import ROMAN, STATUS, TEXT, TRANSLATION, WORDS, voices_of
 from jiboo.annotations.words import Timed, words_of
 from jiboo.document import Document, Entry
+from jiboo.editing.opening import IMPORTED
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
@@ -74,9 +75,10 @@ def _blank(document: Document, kind: str) -> AnnotationFile:
 def _said(document: Document, entries: list[Entry], offset_ms: int, is_xml: bool) -> Iterator[Said]:
     origins, unfit = provenance.Origins(document), _NOT_IN_XML if is_xml else re.compile("[\ud800-\udfff]")
     is_record = RECORD in document.added
+    usual = "" if IMPORTED in document.added else str(document.added.get("speaker", ""))
     for entry in entries:
         cue = entry.cue
-        stated = (*provenance.as_said(entry), cue.translation, entry.speaker)
+        stated = (*provenance.as_said(entry), cue.translation, entry.speaker or usual)
         text, roman, translation, speaker = (unfit.sub("", each) for each in stated)
         start_ms, end_ms = cue.start_ms, cue.end_ms
         if cue.characters and not (entry.edited or is_record):  # a subtitle lingers
@@ -92,7 +94,7 @@ def _said(document: Document, entries: list[Entry], offset_ms: int, is_xml: bool
         )
         texts = {TEXT: text, ROMAN: roman, TRANSLATION: translation}
         words = partial(_words, text, roman, entry, start_ms, end_ms, offset_ms)
-        yield Said(str(entry.added.get(KEY, "")), start_ms, end_ms, speaker, texts, status, words)
+        yield Said(keys_of(entry.added), start_ms, end_ms, speaker, texts, status, words)
 
 
 def _words(text: str, roman: str, entry: Entry, start_ms: int, end_ms: int, offset_ms: int) -> list[Timed]:

@@ -8,16 +8,15 @@ from functools import cached_property, reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from jiboo.annotations import RECORD
+from jiboo.annotations import RECORD, keys_of, linked
 from jiboo.captions import FIELDS
 from jiboo.cue import LOW_CONFIDENCE, Cue
 from jiboo.document import Entry
-from jiboo.editing import cutting, finding, moving, opening
+from jiboo.editing import cutting, finding, history, moving, opening
 from jiboo.editing.assistant import LEAD_MS, LONGEST_MS, Assistant
 from jiboo.editing.draft import Draft
 from jiboo.editing.errors import EditError
 from jiboo.editing.history import Patch, Step
-from jiboo.editing.sound import Sound
 from jiboo.editing.storage import REVISION, Storage
 from jiboo.editing.syllables import places
 from jiboo.errors import JibooError
@@ -32,11 +31,12 @@ from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT
 
 if TYPE_CHECKING:
     from jiboo.editing.alternatives import Alternatives
+    from jiboo.editing.sound import Sound
 
 
 class Session(Draft):
     def __init__(self, opened: opening.Opened, video: Path | None, autosave: bool) -> None:
-        super().__init__(Storage(opened.json, opened.unwritten), autosave)
+        super().__init__(Storage(opened.json, opened.unwritten, opened.known), autosave)
         document = self._storage.document
         self.notes = list(opened.notes)  # lines for the user about what was opened
         self._is_record = RECORD in document.added
@@ -46,7 +46,10 @@ class Session(Draft):
             self.video = None
         self.folder = (self.video or self.json).parent  # whose jiboo.toml applies
         self.languages = document.languages
-        self.assistant = Assistant(self.folder, document.pack, document.profile, self.languages.spoken)
+        separation = str(document.settings.get("separate", "off")) if document.pack else None
+        self.assistant = Assistant(
+            self.folder, document.pack, document.profile, self.languages.spoken, separation
+        )
         self.has_hokkien = (
             bool(document.pack)
             or not self.languages.translation
@@ -101,8 +104,10 @@ class Session(Draft):
         return rendering
 
     @cached_property
-    def sound(self) -> Sound | None:
+    def sound(self) -> "Sound | None":
         """Decoding starts when this is first read."""
+        from jiboo.editing.sound import Sound
+
         return (
             Sound(self.video, str(self._storage.document.added.get("heard", "auto"))) if self.video else None
         )
@@ -116,11 +121,23 @@ class Session(Draft):
             with suppress(JibooError):  # the sound reports what is wrong with the file
                 yield from shot_changes(self.video)
 
+    @property
+    def can_be_spelt(self) -> bool:
+        return self.has_hokkien and self.languages.spoken.is_hokkien
+
+    def prepare(self) -> None:
+        """Do now what the first save and the first word typed would otherwise wait for."""
+        for entry in self.entries:
+            _ = entry.line
+        if self.can_be_spelt:
+            self.assistant.spelling()
+            if self._storage.document.pack and not all(entry.cue.from_guide for entry in self.entries):
+                self.assistant.translate("好")
+
     def index(self, number: int) -> int:
         """Where the cue with this id is among `entries`."""
-        for at, entry in enumerate(self.entries):
-            if entry.id == number:
-                return at
+        for at in history.positions(self.entries, {number}):
+            return at
         raise EditError("That cue is no longer there.")
 
     def entry(self, number: int) -> Entry:
@@ -240,7 +257,9 @@ class Session(Draft):
         """Cues that follow each other, or one cue with the next. Returns the id of the result."""
 
         def make() -> Patch:
-            indexes = sorted(map(self.index, ids))
+            indexes = list(history.positions(self.entries, wanted := set(ids)))
+            if len(indexes) < len(wanted):
+                raise EditError("That cue is no longer there.")
             entries = self.entries[indexes[0] : max(indexes[-1], indexes[0] + 1) + 1]
             if len(entries) < 2:
                 raise EditError("There is no cue after this one.")
@@ -253,6 +272,7 @@ class Session(Draft):
                 added["reviewed"] = False
             elif not all(entry.reviewed for entry in entries):
                 added.pop("reviewed", None)
+            added |= linked(key for entry in entries for key in keys_of(entry.added))
             gone: Patch = dict.fromkeys(entry.id for entry in entries)
             return gone | {entries[0].id: Entry(entries[0].id, cue, True, added)}
 
@@ -341,8 +361,10 @@ class Session(Draft):
     ) -> tuple[int, ...]:
         def chosen() -> list[Entry]:
             wanted = None if ids is None else set(ids)
-            entries = [entry for entry in self.entries if wanted is None or entry.id in wanted]
-            if wanted and len(entries) < len(wanted):
+            if wanted is None:
+                return list(self.entries)
+            entries = [self.entries[at] for at in history.positions(self.entries, wanted)]
+            if len(entries) < len(wanted):
                 raise EditError("That cue is no longer there.")
             return entries
 

@@ -89,7 +89,8 @@ def by_speaker(utterances: Sequence[Utterance], dev: float, test: float) -> tupl
     for part, share in (("test", test), ("dev", dev)):
         free = [at for at, each in enumerate(parted) if each.part == "train"]
         ways = (lambda each: people(each) + _episode(each), people) if share else ()
-        chosen = next(filter(None, (_held_out([parted[at] for at in free], way, share) for way in ways)), ())
+        rest, limits = [parted[at] for at in free], (_HALF / 2, _HALF)
+        chosen = next(filter(None, (_held_out(rest, way, share, n) for n in limits for way in ways)), ())
         notes += [f"There are too few speakers to keep any apart for {part}"] * (bool(share) and not chosen)
         for at in chosen:
             parted[free[at]] = replace(parted[free[at]], part=part)

@@ -1,7 +1,7 @@
 """What a pack can say of speech whose words are known: when each was said, and whether at all."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from jiboo.ctc import CtcRecogniser
 from jiboo.language_codes import are_one
 from jiboo.languages import UNKNOWN, Language
+from jiboo.letters import matching
+from jiboo.letters.matching import Fit
 from jiboo.letters.recogniser import LetterRecogniser
 from jiboo.pieces import pieces
 from jiboo.pipeline import Pipeline
@@ -30,23 +32,28 @@ from jiboo_trainer.recordings.segments import Segment, of_words
 NO_MODEL = "none"
 LONGEST_MS = 28_000  # that every encoder can hear at once, with a margin on each side
 
-_LEAST_SYLLABLE_SCORE, _LEAST_LETTER_SCORE, _LEAST_LIKENESS = -7.0, -2.0, 0.35
 
-
-class Fit(NamedTuple):
-    characters: tuple[Character, ...]
-    matches: bool
-    score: float  # on the model's own scale
+class Heard(NamedTuple):
+    characters: tuple[Character, ...]  # the text's own, with their times
+    fit: Fit
 
 
 class Ear(ABC):
     can_time_lines = True
+    least_score: float
 
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
 
     @abstractmethod
-    def fit(self, span: Span, text: str) -> Fit: ...
+    def hear(self, span: Span, text: str) -> Heard: ...
+
+    def can_tell(self, fits: Sequence[Fit]) -> bool:
+        return True
+
+    def mismatched(self, fits: Sequence[Fit]) -> set[int]:
+        """The numbers of those that do not say what their text does."""
+        return {number for number, fit in enumerate(fits) if fit.score < self.least_score}
 
     def lines(self, spans: Iterable[Span], script: Script, notes: list[str]) -> Iterator[tuple[int, Segment]]:
         """Where an untimed transcript was said, with the number of each segment's line."""
@@ -54,16 +61,18 @@ class Ear(ABC):
 
 
 class _Syllables(Ear):
+    least_score = -7.0  # for each syllable; one that is left unsaid costs 13
+
     def __init__(self, pipeline: Pipeline, recogniser: CtcRecogniser) -> None:
         super().__init__(pipeline)
         self._model, self._placer = recogniser.model, Placer(pipeline.speller)
 
-    def fit(self, span: Span, text: str) -> Fit:
+    def hear(self, span: Span, text: str) -> Heard:
         emissions, written = self._model.listen(span.samples), pieces(" ".join(text.split()))
         placed = self._placer.place(emissions, span.start_ms, written) if written else []
         score = self._placer.likelihood(emissions, written) / max(len(written), 1)
         heard = tuple(Character(each.piece.said, each.start_ms, each.end_ms, 1.0) for each in placed)
-        return Fit(heard, score >= _LEAST_SYLLABLE_SCORE, score)
+        return Heard(heard, Fit(score, None))
 
     def lines(self, spans: Iterable[Span], script: Script, notes: list[str]) -> Iterator[tuple[int, Segment]]:
         timing = ScriptTiming(script, self.pipeline.speller)
@@ -83,11 +92,17 @@ class _Letters(Ear):
         super().__init__(pipeline)
         self._recogniser = recogniser
 
-    def fit(self, span: Span, text: str) -> Fit:
-        recogniser = self._recogniser
-        words, score = recogniser.decoder.align(recogniser.listen(span.samples), text, span.start_ms)
+    def hear(self, span: Span, text: str) -> Heard:
+        decoder, emissions = self._recogniser.decoder, self._recogniser.listen(span.samples)
+        words = decoder.align(emissions, text, span.start_ms).words
         heard = (replace(each, confidence=1.0) for w in self.pipeline.written(words) for each in w.characters)
-        return Fit(tuple(heard), score >= _LEAST_LETTER_SCORE, score)
+        return Heard(tuple(heard), matching.fit(decoder, emissions, text))
+
+    def can_tell(self, fits: Sequence[Fit]) -> bool:
+        return matching.least_agreement(fits) is not None
+
+    def mismatched(self, fits: Sequence[Fit]) -> set[int]:
+        return set(matching.mismatched(fits))
 
     def lines(self, spans: Iterable[Span], script: Script, notes: list[str]) -> Iterator[tuple[int, Segment]]:
         decoder, listen = self._recogniser.decoder, self._recogniser.listen
@@ -106,12 +121,12 @@ class _Letters(Ear):
 class _Writer(Ear):
     """A model that can only write, so the text is compared with what it writes."""
 
-    can_time_lines = False
+    can_time_lines, least_score = False, 0.35
 
-    def fit(self, span: Span, text: str) -> Fit:
+    def hear(self, span: Span, text: str) -> Heard:
         words = self.pipeline.words(span)
         score = Levenshtein.normalized_similarity(letters(text), letters("".join(w.text for w in words)))
-        return Fit((), score >= _LEAST_LIKENESS, score)
+        return Heard((), Fit(score, None))
 
 
 class Models:

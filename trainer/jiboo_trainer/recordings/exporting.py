@@ -3,8 +3,8 @@
 import io
 import json
 import wave
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +14,8 @@ from jiboo import delivery
 from jiboo.annotations import documents
 from jiboo.atomic import remove, write_all
 from jiboo.document import Document
-from jiboo.errors import JibooError, PackError, UsageError, recognising
+from jiboo.errors import JibooError, OutputError, PackError, UsageError, recognising
+from jiboo.letters.matching import Fit
 from jiboo.media import Media
 from jiboo.outputs import OutputSet
 from jiboo.progress import Reporter
@@ -49,17 +50,13 @@ def export(
     _check_vacant(out)
     found, errors = recordings(inputs)
     found = [each for each in found if not each.path.resolve().is_relative_to(out.resolve())]
-    left, clips = list(map(str, errors)), dict[Utterance, str]()
-    for recording in found:
-        sifting = _Sifting(recording, models, tiers, out)
-        try:
-            clips |= sifting.clips()
-        except (UsageError, PackError):
-            raise
-        except JibooError as error:
-            sifting.left.append(str(error))
-        left += sifting.left
-        yield f"{recording.path}: {sifting.account}"
+    siftings = [_Sifting(recording, models, tiers, out) for recording in found]
+    for sifting in siftings:
+        sifting.listen()
+    _judge(siftings)
+    yield from (sifting.account() for sifting in siftings)
+    left = [*map(str, errors), *(line for sifting in siftings for line in sifting.left)]
+    clips = {each: name for sifting in siftings for each, name in sifting.clips.items()}
     if not clips:
         raise TrainingError.naming(["there is no checked speech to export", *left[:20]])
     parts, notes = by_speaker(list(clips), dev, test)
@@ -81,43 +78,60 @@ class _Sifting:
     def __init__(self, recording: Recording, models: Models, tiers: Sequence[str], out: Path) -> None:
         self._recording, self._models, self._tiers, self._out = recording, models, tiers, out
         self.left: list[str] = []
-        self.account = "left out"
+        self.clips: dict[Utterance, str] = {}
+        self.fits: dict[Utterance, Fit] = {}  # of those that no person has approved
+        self.ear: Ear | None = None
+        self._count = 0
 
-    def clips(self) -> dict[Utterance, str]:
-        media = Media.open(self._recording.path)
+    def listen(self) -> None:
+        try:
+            self._listen(Media.open(self._recording.path))
+        except (UsageError, PackError, OutputError):
+            raise
+        except JibooError as error:
+            self.clips, self.fits = {}, {}
+            self.left.append(str(error))
+
+    def _listen(self, media: Media) -> None:
         document, findings = self._read(media)
+        self._count = len(document.entries)
         self.left += document.added.get(CORPUS, {}).get("notes", ())
         found = list(checked(findings, ("text",), str(media.path)))
         self.left += [str(each) for each in found if not isinstance(each, Utterance)]
-        # Without a choice of track, reading would make one with the Hokkien model.
-        usable = [
-            replace(each, feeds=each.feeds or media.feeds) for each in found if isinstance(each, Utterance)
-        ]
-        usable = [each for each, cause in _unfit(usable, document) if not self._leaves(each, cause)]
-        ear, faults = self._ear(document) if usable else None, Faults()
+        edges, usable = Edges(document.entries), []
+        for each in (each for each in found if isinstance(each, Utterance)):
+            if cause := _unfit(each, edges):
+                self._leave(each, cause)
+            else:  # without a choice of track, reading would make one with the Hokkien model
+                usable.append(replace(each, feeds=each.feeds or media.feeds))
         approved = {(entry.cue.start_ms, entry.cue.end_ms) for entry in document.entries if entry.reviewed}
 
-        def heard(each: Utterance, samples: Floats) -> tuple[Utterance, str, float | None]:
-            if ear and (each.start_ms, each.end_ms) not in approved:
-                _, matches, score = ear.fit(Span(each.start_ms, samples), each.text)
-                if not matches:
-                    return each, "", score
-            return each, _write_clip(self._out, samples), None
+        def heard(each: Utterance, samples: Floats) -> tuple[Utterance, str, Fit | None]:
+            ear = None if (each.start_ms, each.end_ms) in approved else self.ear
+            fit = ear.hear(Span(each.start_ms, samples), each.text).fit if ear else None
+            return each, _write_clip(self._out, samples), fit
 
-        clips, misfits = {}, 0
         with recognising(media.path), show_progress(media.path.name) as on_progress:
+            self.ear, faults = self._ear(document) if usable else None, Faults()
             report = Reporter(media.path, media.duration_ms, on_progress)
-            for each, name, score in in_order(heard, sound_checked(usable, faults)):
+            for each, name, fit in in_order(heard, sound_checked(usable, faults)):
+                self.clips[each] = name
                 report("recognising", each.end_ms or 0)
-                misfits += self._leaves(each, "" if name else f"does not sound like its text ({score:.2f})")
-                clips |= {each: name} if name else {}
+                self.fits |= {each: fit} if fit else {}
         self.left += map(str, faults)
-        if misfits > len(clips):  # what passed did so by chance, unless a person says otherwise
-            self.left.append(f"{media.path}: most of it does not match its transcript, so the rest goes too")
-            clips = {each: name for each, name in clips.items() if (each.start_ms, each.end_ms) in approved}
-        unheard = ", which no model has compared with their sound" * (not ear and bool(clips))
-        self.account = f"{len(clips):,} of {len(document.entries):,} segments{unheard}"
-        return clips
+
+    def reject(self, wrong: Collection[Utterance]) -> None:
+        """Where most of a recording is wrong, what passed did so by chance."""
+        is_all = 2 * len(wrong) > len(self.clips)
+        self.left += [f"{self._recording.path}: does not match its transcript"] * is_all
+        for each in self.fits if is_all else wrong:
+            del self.clips[each]
+            self._leave(each, "does not sound like its text" if each in wrong else "goes with the rest")
+
+    def account(self) -> str:
+        unheard = ", which no model could compare with their sound" * (not self.ear and bool(self.clips))
+        kept = f"{len(self.clips):,} of {self._count:,} segments{unheard}" if self.clips else "left out"
+        return f"{self._recording.path}: {kept}"
 
     def _read(self, media: Media) -> tuple[Document, Findings]:
         """With what was changed in ELAN or Praat since it was prepared."""
@@ -142,23 +156,32 @@ class _Sifting:
             )
         return models.ear(toolkit) if toolkit else None
 
-    def _leaves(self, each: Utterance, cause: str) -> bool:
-        self.left += [f"{Fault(each.place, cause)}: {each.text}"] * bool(cause)
-        return bool(cause)
+    def _leave(self, each: Utterance, cause: str) -> None:
+        self.left.append(f"{Fault(each.place, cause)}: {each.text}")
 
 
-def _unfit(utterances: Sequence[Utterance], document: Document) -> Iterator[tuple[Utterance, str]]:
-    """Each with why it cannot be learnt from, if there is a reason."""
-    edges = Edges(document.entries)
-    for each in utterances:
-        start_ms, end_ms = each.start_ms, each.end_ms or 0
-        spoken_ms = sum(
-            min(e.cue.end_ms, end_ms) - max(e.cue.start_ms, start_ms) for e in edges.during(start_ms, end_ms)
-        )
-        if end_ms - start_ms > LONGEST_MS:
-            yield each, f"is over {LONGEST_MS // 1000} s long; split it"
-        else:
-            yield each, "overlaps other speech" * (spoken_ms > (1 + _MOST_OVERLAP) * (end_ms - start_ms))
+def _judge(siftings: Sequence[_Sifting]) -> None:
+    """Each model's scores together, since a letter model's are known only against each other."""
+    groups = defaultdict(list)
+    for sifting in siftings:
+        groups[sifting.ear and sifting.ear.pipeline.pack.sha256].append(sifting)
+    for group in groups.values():
+        fits = {each: fit for sifting in group for each, fit in sifting.fits.items()}
+        if ear := group[0].ear:
+            numbers = ear.mismatched(list(fits.values()))
+            wrong = {each for number, each in enumerate(fits) if number in numbers}
+            for sifting in group:
+                sifting.reject(dict.fromkeys(each for each in sifting.fits if each in wrong))
+                sifting.ear = ear if ear.can_tell(list(fits.values())) else None
+
+
+def _unfit(each: Utterance, edges: Edges) -> str | None:
+    start_ms, end_ms = each.start_ms, each.end_ms or 0
+    if end_ms - start_ms > LONGEST_MS:
+        return f"is over {LONGEST_MS // 1000} s long; split it"
+    cues = (entry.cue for entry in edges.during(start_ms, end_ms))
+    spoken_ms = sum(min(cue.end_ms, end_ms) - max(cue.start_ms, start_ms) for cue in cues)
+    return "overlaps other speech" if spoken_ms > (1 + _MOST_OVERLAP) * (end_ms - start_ms) else None
 
 
 def _check_vacant(out: Path) -> None:

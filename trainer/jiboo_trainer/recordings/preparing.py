@@ -3,8 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
-from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
 from jiboo import delivery, dialogue, feeds
 from jiboo.annotations import RECORD, documents
@@ -40,7 +39,9 @@ FORMAT_VERSION = 1
 CORPUS = "corpus"  # in a document: the transcript that its segments come from, and what was left of it
 
 _MISMATCHED = 0.3  # as a cue's confidence, so that the editor leads to it
-_CONTEXT_MS, _SUBTITLE_SLACK_MS = 150, 600
+_CONTEXT_MS = 150
+
+T = TypeVar("T")
 
 
 class Choices(NamedTuple):
@@ -96,7 +97,8 @@ class Preparation:
         with recognising(self._media.path):
             self._choose_sound(was)
             applied = was.added.get(CORPUS, {}).get("sha256") if was else None
-            if not was or (
+            is_empty = not was or not (was.entries or was.replaced or CORPUS in was.added)
+            if is_empty or (
                 transcript and transcript.sha256 != applied and (self._toolkit or transcript.cues)
             ):
                 self._segment(transcript)
@@ -126,8 +128,8 @@ class Preparation:
         recording = self.recording
         if recording.named_transcript:
             transcript = Transcript.read(recording.named_transcript, recording.path)
-            if not transcript.has_words:
-                raise ScriptError(f"{transcript.path}: is in Mandarin, so it is no transcript of Hokkien")
+            if not transcript.script.lines:
+                raise ScriptError(f"{transcript.path}: is empty or in Mandarin, so it is no transcript")
             return transcript
         spoken = self.choices.language or (was and was.languages.spoken)
         if not spoken and (toolkit := self.models.toolkit(recording.path.parent, None)):
@@ -136,12 +138,15 @@ class Preparation:
             Transcript.read(p, recording.path) for p in recording.transcripts(spoken.code if spoken else "")
         )
         used = was.added.get(CORPUS, {}).get("transcript") if was else None  # which may have been named
-        return next((each for each in found if each.has_words and used in (None, each.path.name)), None)
+        return next((each for each in found if each.script.lines and used in (None, each.path.name)), None)
 
     def _choose_model(self, was: Document | None, transcript: Transcript | None) -> None:
         languages = was.languages if was else transcript.languages if transcript else None
         spoken = self.choices.language or (languages and languages.spoken)
-        toolkit = self.models.toolkit(self.recording.path.parent, spoken)
+        is_open = was and spoken and spoken.code == UNKNOWN and not any(cue.text for cue in was.cues)
+        toolkit = self.models.toolkit(
+            self.recording.path.parent, None if is_open and self.models.named else spoken
+        )
         if not toolkit and spoken and self.models.named not in (None, NO_MODEL):
             raise TrainingError(f"{self.recording.path}: its text is not in the script that the model writes")
         if toolkit and was and was.pack not in (None, toolkit.origin) and toolkit.settings.model == "starter":
@@ -163,7 +168,7 @@ class Preparation:
         state: dict[str, Any] = {"version": FORMAT_VERSION}
         if transcript and (self._toolkit or transcript.cues):
             left: list[str] = []
-            new = self._of_script(transcript, left) if transcript.script else self._of_subtitles(transcript)
+            new = self._of_transcript(transcript, left)
             state |= {"transcript": transcript.path.name, "sha256": transcript.sha256, "notes": left}
         else:
             self._notes += [_untimed(transcript)] if transcript else []
@@ -189,90 +194,61 @@ class Preparation:
     def _widened(self, found: Sequence[segments.Segment]) -> list[segments.Segment]:
         return segments.widened(found, max([self._report.done_ms, *(each.end_ms for each in found[-1:])]))
 
-    def _of_script(self, transcript: Transcript, left: list[str]) -> list[Entry]:
-        assert self._toolkit and transcript.script
-        ear = self.models.ear(self._toolkit)
-        if not ear.can_time_lines:
-            raise ScriptError(
-                f"{transcript.path}: a Whisper model cannot time plain text; use a letter model"
-            )
+    def _of_transcript(self, transcript: Transcript, left: list[str]) -> list[Entry]:
+        """`left` gets notes on what could not be placed."""
+        ear = self.models.ear(self._toolkit) if self._toolkit else None
+        if not (ear and ear.can_time_lines):
+            if not transcript.cues:
+                raise ScriptError(f"{transcript.path}: has no times, and a Whisper model cannot give them")
+            return list(transcript.cues)
         try:
             found = list(ear.lines(self._spans(), transcript.script, left))
         except ScriptError as error:  # it is of another recording, which the export should list
             found, left[:] = [], [str(error)]
-        left[:] = [note.replace(str(transcript.path), transcript.path.name, 1) for note in left]
-        speakers = (transcript.speakers[number - 1] for number, _ in found)
-        placed = zip(self._widened([segment for _, segment in found]), speakers, strict=True)
-        return [Entry(0, each.cue, added={"speaker": name} if name else {}) for each, name in placed]
-
-    def _of_subtitles(self, transcript: Transcript) -> list[Entry]:
-        """A subtitle lingers, so with a model each is cut to its speech."""
-        entries = [
-            entry for entry in transcript.cues if entry.cue.text and entry.cue.end_ms > entry.cue.start_ms
+        # Subtitles that were not found keep their own times, and are judged there.
+        left[:] = [
+            note.replace(str(transcript.path), transcript.path.name, 1)
+            for note in left
+            if not transcript.cues
         ]
-        if not self._toolkit:
-            return entries
-        fitted = {old.id: new for old, new in self._each(entries, entries, self._aligned, _SUBTITLE_SLACK_MS)}
-        entries = [fitted.get(entry.id, entry) for entry in entries]
-        for at, entry in enumerate(entries):
-            if heard := entry.cue.characters:
-                start_ms, end_ms = (
-                    max(0, heard[0].start_ms - segments.MARGIN_MS),
-                    heard[-1].end_ms + segments.MARGIN_MS,
-                )
-                entries[at] = replace(entry, cue=replace(entry.cue, start_ms=start_ms, end_ms=end_ms))
-        for at, (before, after) in enumerate(list(pairwise(entries))):
-            if (
-                before.cue.start_ms < after.cue.start_ms < before.cue.end_ms
-                and before.speaker == after.speaker
-            ):
-                entries[at] = replace(before, cue=replace(before.cue, end_ms=after.cue.start_ms))
-        return entries
+        return transcript.entries([number for number, _ in found], self._widened([each for _, each in found]))
 
     def _listen(self, is_new_model: bool) -> None:
         """Drafts for the segments that have no text, and times for the words that a person wrote."""
         document = self._current()
         assert document
-        changes: dict[int, tuple[Entry, Entry]] = {}
+        new: dict[int, Entry] = {}
         if self._toolkit:
-            is_checked = Origins(document).is_checked
-            written = [entry for entry in document.entries if entry.cue.text and is_checked(entry)]
-            untimed = {entry.id for entry in written if _is_untimed(entry, is_new_model)}
-            undrafted = [
-                *revising.waiting(document),
-                *filter(revising.is_raw, document.entries),
-            ] * is_new_model
-            pairs = self._each(
-                [*undrafted, *(entry for entry in written if entry.id in untimed)],
-                document.entries,
-                lambda entry, span: (self._aligned if entry.id in untimed else self._drafted)(entry, span),
-                _CONTEXT_MS,
-            )
-            changes = {old.id: (old, new) for old, new in pairs}
+            entries, is_checked = document.entries, Origins(document).is_checked
+            untimed = [entry for entry in entries if is_checked(entry) and _is_untimed(entry, is_new_model)]
+            new = self._aligned(untimed, entries)
+            if is_new_model:
+                undrafted = [*revising.waiting(document), *filter(revising.is_raw, entries)]
+                new |= {e.id: e for _, e in self._each(undrafted, entries, self._drafted)}
+        changes = {entry.id: (entry, new[entry.id]) for entry in document.entries if entry.id in new}
         self._save(revising.updated(self._current() or document, changes))
 
     def _each(
         self,
         entries: Sequence[Entry],
         among: Sequence[Entry],
-        work: Callable[[Entry, Span], Entry],
-        margin_ms: int,
-    ) -> Iterator[tuple[Entry, Entry]]:
+        work: Callable[[Entry, Span], T],
+    ) -> Iterator[tuple[Entry, T]]:
         """Each is heard with a margin, as far as that keeps out of its neighbours."""
-        edges, path = revising.Edges(among), self._media.path
+        edges, path, heard = revising.Edges(among), self._media.path, self._media.feeds
         stretches = {
-            Utterance(path, *edges.around(entry, margin_ms), str(entry.id), feeds=self._media.feeds): entry
+            Utterance(path, *edges.around(entry, _CONTEXT_MS), str(entry.id), feeds=heard): entry
             for entry in entries
             if entry.cue.end_ms - entry.cue.start_ms <= LONGEST_MS
         }
 
-        def done(stretch: Utterance, samples: Floats) -> tuple[Entry, Entry]:
+        def done(stretch: Utterance, samples: Floats) -> tuple[Entry, T]:
             return stretches[stretch], work(stretches[stretch], Span(stretch.start_ms, samples))
 
         sounds = cut(list(stretches)) if stretches else ()
-        for old, new in in_order(done, ((at, sound) for at, sound in sounds if not isinstance(sound, str))):
-            self._report("recognising", old.cue.end_ms)
-            yield old, new
+        for entry, result in in_order(done, ((at, its) for at, its in sounds if not isinstance(its, str))):
+            self._report("recognising", entry.cue.end_ms)
+            yield entry, result
 
     def _drafted(self, entry: Entry, span: Span) -> Entry:
         assert self._toolkit
@@ -281,18 +257,25 @@ class Preparation:
             return entry
         draft = segments.joined(words, is_draft=True)
         roman = draft.roman if cue.text else cue.roman or draft.roman  # beside no text, it is a person's
-        new = replace(
-            cue, text=draft.text, roman=roman, characters=draft.characters, confidence=draft.cue.confidence
+        new = replace(cue, text=draft.text, roman=roman, characters=draft.characters)
+        return replace(
+            entry, cue=replace(new, confidence=draft.cue.confidence), added=entry.added | _marks(draft)
         )
-        return replace(entry, cue=new, added=entry.added | _marks(draft))
 
-    def _aligned(self, entry: Entry, span: Span) -> Entry:
+    def _aligned(self, entries: Sequence[Entry], among: Sequence[Entry]) -> dict[int, Entry]:
+        """By their ids, with their words' times, or else marked as not sounding like their text."""
         assert self._toolkit
-        if not (text := spoken_text(entry.cue.text)):
-            return entry
-        heard, matches, _ = self.models.ear(self._toolkit).fit(span, text)
-        cue = replace(entry.cue, characters=heard * matches, confidence=1.0 if matches else _MISMATCHED)
-        return replace(entry, cue=cue)
+        if not (texts := {entry.id: text for entry in entries if (text := spoken_text(entry.cue.text))}):
+            return {}
+        ear, spoken = self.models.ear(self._toolkit), [entry for entry in entries if entry.id in texts]
+        found = list(self._each(spoken, among, lambda e, span: ear.hear(span, texts[e.id])))
+        wrong, aligned = ear.mismatched([heard.fit for _, heard in found]), {}
+        for number, (entry, heard) in enumerate(found):
+            characters, confidence = ((), _MISMATCHED) if number in wrong else (heard.characters, 1.0)
+            aligned[entry.id] = replace(
+                entry, cue=replace(entry.cue, characters=characters, confidence=confidence)
+            )
+        return aligned
 
     def _save(self, document: Document) -> None:
         """A person's words are the rule in a record, and each draft is marked as the exception."""

@@ -74,17 +74,16 @@ def recordings(
     folders = dict.fromkeys(path.parent for path in (*texts, *below, *(each.path for each in found.values())))
     folders = {folder: None for folder in folders if folder.is_dir()}
     beside = [path for folder in folders for path in annotated.in_folder(folder)]
+    wanted = {*texts, *below}
     for path in dict.fromkeys([*texts, *beside]):
-        namesakes = [key for key, each in found.items() if each.path.with_suffix("") == path.with_suffix("")]
         try:
-            if (key := session_of(its := _recording_of(path))) in found or path in texts or path in below:
+            if (key := session_of(its := _recording_of(path))) in found or path in wanted:
                 recording = found.setdefault(key, Recording(its))
                 if _is_annotation(path) and not recording.annotation and not _is_ours(path):
                     recording.path, recording.annotation = its, path
         except JibooError as error:
-            errors += [error] * bool(namesakes or path in texts or path in below)
-            for key in namesakes:  # so that no draft takes the place of its transcript
-                del found[key]
+            # Its recording is passed over too, so that no draft takes the place of a transcript.
+            errors += [error] * bool(found.pop(session_of(path), None) or path in wanted)
 
     if transcript:
         _give(transcript, list(found.values()))

@@ -1,25 +1,33 @@
 """A transcript that is not an ELAN or Praat file: plain text, or subtitles."""
 
-from collections import Counter
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
+from statistics import median_low
 from typing import Self
 
 import regex
 
 from jiboo import reading, textfile
-from jiboo.document import Document, Entry
+from jiboo.document import Document, Entry, cue_fields
 from jiboo.editing import opening
 from jiboo.language import spoken_in
 from jiboo.languages import Languages
 from jiboo.parting import joined
 from jiboo.provenance import OWN_ROMAN
 from jiboo.records import sha256
+from jiboo.scoring import letters
 from jiboo.script import MOST_CHARACTERS, Script, ScriptError
+from jiboo_trainer.corpora.reviewed import spoken_text
+from jiboo_trainer.recordings.segments import Segment
 
 # A colon without a space after it marks a long sound in many orthographies.
 _LABEL = regex.compile(r"\s*([^\s:：]{1,24}(?: [^\s:：]{1,24})?)(?::\s|：|\t)\s*(?=\S)")
 _LABELLED_SHARE = 0.3
+_NEAR_MS = 1000
 
 
 @dataclass(frozen=True)
@@ -27,9 +35,9 @@ class Transcript:
     path: Path
     sha256: str
     languages: Languages
-    cues: tuple[Entry, ...] = ()  # of subtitles
-    script: Script | None = None  # or else the lines, without their speakers
-    speakers: tuple[str, ...] = ()
+    script: Script  # its lines, without their speakers
+    speakers: tuple[str, ...] = ()  # for each line of plain text
+    cues: tuple[Entry, ...] = ()  # for each line of subtitles
 
     @classmethod
     def read(cls, path: Path, recording: Path) -> Self:
@@ -37,10 +45,39 @@ class Transcript:
             cls._subtitles(path, recording) if path.suffix.lower() in reading.SUFFIXES else cls._plain(path)
         )
 
-    @property
-    def has_words(self) -> bool:
-        """The Mandarin subtitles of a Hokkien programme are no transcript."""
-        return bool(self.script) or 2 * sum(bool(entry.cue.text) for entry in self.cues) > len(self.cues)
+    def entries(self, numbers: Sequence[int], found: Sequence[Segment]) -> list[Entry]:
+        """From where its lines were heard. `numbers` has the line of each segment."""
+        if self.cues:
+            return self._trimmed(numbers, found)
+        named = zip(found, (self.speakers[number - 1] for number in numbers), strict=True)
+        return [Entry(0, each.cue, added={"speaker": name} if name else {}) for each, name in named]
+
+    def _trimmed(self, numbers: Sequence[int], found: Sequence[Segment]) -> list[Entry]:
+        """A subtitle lingers, and all may be late, so each is cut to its speech if that was heard near it."""
+        parts = defaultdict(list)
+        for number, segment in zip(numbers, found, strict=True):
+            parts[number - 1].append(segment)
+        cues = [entry.cue for entry in self.cues]
+        whole = {
+            at: its
+            for at, its in parts.items()
+            if letters("".join(s.text for s in its)) == letters(self.script.lines[at])
+        }
+        offsets = {at: its[0].start_ms - cues[at].start_ms for at, its in whole.items()}
+        usual_ms = median_low(offsets.values() or [0])
+        near = {at for at, ms in offsets.items() if abs(ms - usual_ms) <= _NEAR_MS}
+        if 2 * len(near) <= len(cues):  # the model is the likelier to be wrong
+            return list(self.cues)
+        for at, cue in enumerate(cues):
+            start_ms, end_ms = (max(0, ms + usual_ms) for ms in (cue.start_ms, cue.end_ms))
+            if at in near:
+                start_ms, end_ms = whole[at][0].start_ms, whole[at][-1].end_ms
+            heard = tuple(each for part in whole[at] for each in part.characters) if at in near else ()
+            cues[at] = replace(cue, start_ms=start_ms, end_ms=end_ms, characters=heard)
+        for at, (cue, after) in enumerate(list(pairwise(cues))):
+            if self.cues[at].cue.end_ms <= self.cues[at + 1].cue.start_ms and cue.start_ms < after.start_ms:
+                cues[at] = replace(cue, end_ms=min(cue.end_ms, after.start_ms))
+        return [replace(entry, cue=cue) for entry, cue in zip(self.cues, cues, strict=True)]
 
     @classmethod
     def _subtitles(cls, path: Path, recording: Path) -> Self:
@@ -48,13 +85,16 @@ class Transcript:
         opened = opening.find(path, recording)
         document = opened.unwritten or Document.open(opened.json)
         cues = []
-        for entry in document.entries:
+        for entry in (entry for entry in document.entries if entry.cue.text):
             cue = entry.cue
             text, roman, translation = (joined(s.split("\n")) for s in (cue.text, cue.roman, cue.translation))
             cue = replace(cue, text=text, roman=roman, translation=translation, broken_rules=())
             cues.append(Entry(entry.id, cue, added=entry.added | ({OWN_ROMAN: roman} if roman else {})))
-        digest = sha256("".join(entry.line for entry in cues).encode(errors="replace"))
-        return cls(path, digest, document.languages, tuple(cues))
+        digest = sha256(json.dumps(list(map(cue_fields, cues))).encode())
+        if 2 * len(cues) <= len(document.entries):  # the Mandarin subtitles of a Hokkien programme
+            cues = []
+        script = Script(tuple(spoken_text(entry.cue.text) for entry in cues), path, digest)
+        return cls(path, digest, document.languages, script, cues=tuple(cues))
 
     @classmethod
     def _plain(cls, path: Path) -> Self:
@@ -76,4 +116,4 @@ class Transcript:
             speakers.append(speaker)
         spoken, digest = spoken_in(lines, path.stem), sha256(text.encode(errors="replace"))
         languages = Languages() if spoken.is_hokkien else Languages(spoken, None)
-        return cls(path, digest, languages, (), Script(tuple(lines), path, digest), tuple(speakers))
+        return cls(path, digest, languages, Script(tuple(lines), path, digest), tuple(speakers))

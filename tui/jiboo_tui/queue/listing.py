@@ -5,12 +5,15 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from jiboo import annotations
 from jiboo.inputs import is_media
 from jiboo.listing import natural
 from jiboo.sidecars import GUIDE_SUFFIXES, UNREADABLE_SUFFIXES
 
 RESULT = ".jiboo.json"
-_SUBTITLES = tuple(suffix for suffix in GUIDE_SUFFIXES if suffix not in UNREADABLE_SUFFIXES)
+_SUBTITLES = (
+    tuple(suffix for suffix in GUIDE_SUFFIXES if suffix not in UNREADABLE_SUFFIXES) + annotations.SUFFIXES
+)
 
 
 class Item(NamedTuple):
