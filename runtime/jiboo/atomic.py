@@ -87,6 +87,8 @@ def write_all(files: Mapping[Path, bytes], check: Callable[[], None] = lambda: N
             with writing(path):
                 _write(staged[path], content)
             _check_replaceable(path)
+            with suppress(OSError):  # whoever could write the old file, or could not read it, still does
+                shutil.copymode(path, staged[path])
         check()
         _confirm()
         for path, temporary in staged.items():

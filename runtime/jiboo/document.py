@@ -78,9 +78,9 @@ class Entry:
         return self.cue.needs_review and not self.reviewed
 
     @cached_property
-    def line(self) -> str:
+    def line(self) -> bytes:
         """As it is stored. It is kept, since an editor saves thousands of unchanged cues at each key."""
-        return _line(cue_fields(self))
+        return _bytes(_line(cue_fields(self)))
 
 
 @dataclass(frozen=True)
@@ -132,7 +132,8 @@ class Document:
         return cls.parse(read_stored(path), path, with_cues=with_cues)
 
     @classmethod
-    def parse(cls, stored: bytes, path: Path | str, *, with_cues: bool = True) -> Self:
+    def parse(cls, stored: bytes, path: Path | str, *, with_cues: bool = True, summed: bool = True) -> Self:
+        """Unless `summed`, which is a third of the work, `edited` misses what a text editor changed."""
         try:
             fields = _load(stored)
             if _get(fields, "version", int) > FORMAT_VERSION:
@@ -151,7 +152,7 @@ class Document:
                 _get(fields, "outputs", dict, {}),
                 _get(fields, "edited", bool, False)
                 or any(entry.edited for entry in entries)
-                or fields.get("checksum") != _checksum(fields),
+                or (summed and fields.get("checksum") != _checksum(fields)),
                 tuple(_entry(cue, n) for n, cue in enumerate(_get(fields, "replaced", list, []), 1)),
                 {name: value for name, value in fields.items() if name not in _FIELDS},
                 Languages.read(fields.get("languages")),
@@ -242,13 +243,15 @@ _line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 def _dump(fields: dict[str, Any]) -> bytes:
     """A line for each cue, which suits grep, diff and a text editor."""
 
-    def member(name: str, value: Any) -> str:
+    parts = []
+    for name, value in fields.items():
+        parts.append(b",\n" if parts else b"{\n")
         if name in ("cues", "replaced"):
-            lines = (cue if isinstance(cue, str) else _line(cue) for cue in value)
-            return f'  "{name}": [' + ",".join(f"\n    {line}" for line in lines) + "\n  ]"
-        return f"  {_line(name)}: {_line(value)}"
-
-    return _bytes("{\n" + ",\n".join(member(name, value) for name, value in fields.items()) + "\n}\n")
+            lines = [cue if isinstance(cue, bytes) else _bytes(_line(cue)) for cue in value]
+            parts += [f'  "{name}": ['.encode(), b"\n    " * bool(lines), b",\n    ".join(lines), b"\n  ]"]
+        else:
+            parts.append(_bytes(f"  {_line(name)}: {_line(value)}"))
+    return b"".join([*parts, b"\n}\n"])
 
 
 def _bytes(text: str) -> bytes:

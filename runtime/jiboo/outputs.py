@@ -17,8 +17,8 @@ from jiboo import formats
 from jiboo.atomic import check_writable, remove, write_all
 from jiboo.backups import backup_path
 from jiboo.captions import TAGS, tags
-from jiboo.document import Document, Origin, with_outputs
-from jiboo.errors import JibooError
+from jiboo.document import Document, Origin, read_stored, with_outputs
+from jiboo.errors import JibooError, OutputError
 from jiboo.fingerprint import Fingerprint
 from jiboo.languages import Languages
 from jiboo.records import Record, Target, sha256
@@ -85,8 +85,12 @@ class OutputSet:
         return self.folder / f"{self.stem}.{suffix}"
 
     @cached_property
+    def stored(self) -> bytes | None:
+        return read_stored(self.json) if self.json.is_file() else None
+
+    @cached_property
     def document(self) -> Document | None:
-        return Document.open(self.json) if self.json.is_file() else None
+        return None if self.stored is None else Document.parse(self.stored, self.json)
 
     @property
     def script(self) -> str | None:
@@ -197,15 +201,22 @@ class OutputSet:
             else:
                 records[suffix] = record
                 files |= {path: content} if content != old else {}
-        json = {}
+        json, read = {}, self.stored
         outputs = document.outputs | {suffix: record.fields() for suffix, record in records.items()}
         outputs.update(notes or {})
         if document is not self.document:
             json[self.json] = replace(document, outputs=outputs).to_bytes()
         elif records != self.recorded or notes:
-            json[self.json] = with_outputs(self.json.read_bytes(), outputs)
+            json[self.json] = with_outputs(read := self.json.read_bytes(), outputs)
+
+        def check() -> None:
+            if json and read is not None and self.json.read_bytes() != read:
+                raise OutputError(
+                    f"{self.json}: someone saved it just now, so nothing was written; try again"
+                )
+
         # The JSON goes last: it marks the source as done, and the edits as taken in.
-        write_all(backups | files | json)
+        write_all(backups | files | json, check)
         for path in emptied:
             remove(path)
         return Update(list(files), left, list(backups))

@@ -16,6 +16,7 @@ from jiboo.languages import HOKKIEN, Language
 from jiboo.lines import tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Span
+from jiboo.separation import MODES, SPECTRAL
 from jiboo.settings import project_settings
 
 if TYPE_CHECKING:
@@ -29,11 +30,19 @@ LEAD_MS = 300  # heard on each side of it
 
 class Assistant:
     def __init__(
-        self, folder: Path, pack: Origin | None, profile: Profile, language: Language = HOKKIEN
+        self,
+        folder: Path,
+        pack: Origin | None,
+        profile: Profile,
+        language: Language = HOKKIEN,
+        separation: str | None = None,
     ) -> None:
-        """It uses the pack that made the cues if that is installed, and otherwise the folder's settings."""
+        """It uses the pack that made the cues if that is installed, and otherwise the folder's settings.
+
+        `separation` is the identity of the one that they were heard through, if they were recognised.
+        """
         self._folder, self._pack, self._profile = folder, pack, profile
-        self._language = language
+        self._language, self._separation = language, separation
         self._lock = RLock()
         self._pipeline: Pipeline | None = None
         self._spelling: Spelling | None = None
@@ -58,6 +67,10 @@ class Assistant:
                     settings = replace(settings, model=installed, model_writes=None)
                 elif self._pack and not self._language.is_hokkien and is_on_this_computer(self._pack.name):
                     settings = replace(settings, model=self._pack.name, model_writes=None)
+                if self._separation:
+                    mode, _, name = self._separation.partition(" ")
+                    settings = replace(settings, separate=mode if mode in MODES else settings.separate)
+                    settings = replace(settings, separator=SPECTRAL) if name == SPECTRAL else settings
                 toolkit = Toolkits().open(settings)
                 if toolkit.languages.spoken.code != self._language.code:
                     raise EditError(
@@ -97,8 +110,9 @@ class Assistant:
         heard = None
         if sound and len(sound.samples):
             with recognising(self._folder):
-                if isinstance(recogniser := quickest(self.pipeline().recogniser), CtcRecogniser):
-                    heard = recogniser.model.listen(sound.samples), sound.start_ms
+                pipeline = self.pipeline()
+                if isinstance(recogniser := quickest(pipeline.recogniser), CtcRecogniser):
+                    heard = recogniser.model.listen(pipeline.separation.clean(sound.samples)), sound.start_ms
         return Alternatives(cue, self.spelling(), heard)
 
     def recognise(self, cue: Cue, sound: Span) -> Cue:

@@ -152,7 +152,7 @@ class Draft:
                 raise Disagreement([self.json], merged.conflicts)
             self._storage.accept(stored, document, merged.losers)
             entries = history.patched(self.entries, merged.patch)
-            is_theirs = entries == document.entries
+            is_theirs = entries == document.entries and not merged.losers  # which must be saved
             self.entries = (
                 document.entries if is_theirs else history.rejudged(self.entries, entries, self.rules)
             )
@@ -164,8 +164,9 @@ class Draft:
     def _change(self, name: str, make: Callable[[], Patch], files: Files | None = None) -> tuple[int, ...]:
         """`make` sees the cues while nobody else changes them. Returns the ids of those that it gave."""
         with self._editing:
-            old = history.by_id(self.entries)
-            patch = {number: entry for number, entry in make().items() if entry != old.get(number)}
+            made = make()
+            old = history.by_id(self.entries[at] for at in history.positions(self.entries, made))
+            patch = {number: entry for number, entry in made.items() if entry != old.get(number)}
             if not (patch or files):
                 return ()
             entries = history.rejudged(self.entries, history.patched(self.entries, patch), self.rules)
@@ -178,11 +179,12 @@ class Draft:
         return step.ids
 
     def _travel(self, steps: list[Step], back: list[Step]) -> Step:
-        step = steps.pop()
+        step = steps[-1]  # it stays if the disk refuses it
         if any(_content(path) != content for path, content in step.files_before.items()):
+            steps.pop()
             raise EditError("The glossary has changed since, so it was left as it is.")
         self._take(step, history.patched(self.entries, step.after))
-        back.append(step.reversed())
+        back.append(steps.pop().reversed())
         return step
 
     def _changed(self) -> None:

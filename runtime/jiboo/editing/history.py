@@ -1,8 +1,9 @@
 """Edits as patches that can be taken back."""
 
-from collections.abc import Collection, Iterable, Mapping
+from bisect import insort
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import compress, count, pairwise
+from itertools import compress, count, islice, pairwise
 from operator import attrgetter, is_not
 from pathlib import Path
 
@@ -14,17 +15,34 @@ Entries = tuple[Entry, ...]  # in order of time
 Patch = dict[int, Entry | None]  # by id; None for a cue that is not there
 Files = dict[Path, bytes | None]
 
+_ID, _ORDER = attrgetter("id"), attrgetter("cue.start_ms", "id")
+_FEW = 50  # cues, which are quicker put in place than all are sorted
+
 
 def ordered(entries: Iterable[Entry]) -> Entries:
-    return tuple(sorted(entries, key=attrgetter("cue.start_ms", "id")))
+    return tuple(sorted(entries, key=_ORDER))
 
 
 def by_id(entries: Iterable[Entry]) -> dict[int, Entry]:
     return {entry.id: entry for entry in entries}
 
 
+def positions(entries: Entries, ids: Collection[int]) -> Iterator[int]:
+    """The indexes of those of these cues that are there. It looks no further than the last."""
+    return islice(compress(count(), map(ids.__contains__, map(_ID, entries))), len(ids))
+
+
 def patched(entries: Entries, patch: Mapping[int, Entry | None]) -> Entries:
-    return ordered([*(entry for entry in entries if entry.id not in patch), *filter(None, patch.values())])
+    if len(patch) > _FEW:
+        return ordered(
+            [*(entry for entry in entries if entry.id not in patch), *filter(None, patch.values())]
+        )
+    kept = list(entries)
+    for at in reversed(list(positions(entries, patch))):
+        del kept[at]
+    for entry in filter(None, patch.values()):
+        insort(kept, entry, key=_ORDER)
+    return tuple(kept)
 
 
 def _shared_ends(old: Entries, new: Entries) -> tuple[int, int]:

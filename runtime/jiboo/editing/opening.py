@@ -1,8 +1,10 @@
 """From whatever a user names to the document that they mean, and its video."""
 
+import glob
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -11,6 +13,7 @@ from jiboo import annotations
 from jiboo.cue import Cue
 from jiboo.delivery import results_of
 from jiboo.document import Document, Entry, Source
+from jiboo.editing import storage
 from jiboo.editing.errors import NoSubtitlesError
 from jiboo.editing.history import rejudged
 from jiboo.errors import MediaError, OutputError, UsageError
@@ -20,7 +23,7 @@ from jiboo.outputs import JSON_SUFFIX, OutputSet
 from jiboo.profile import Profile
 from jiboo.records import sha256
 from jiboo.rules import Rules
-from jiboo.settings import project_settings
+from jiboo.settings import SettingsError, project_settings
 from jiboo.sidecars import MANDARIN_TAGS, Folder, fold
 
 if TYPE_CHECKING:
@@ -35,6 +38,7 @@ class Opened(NamedTuple):
     json: Path
     unwritten: Document | None = None  # made from a subtitle file, and not saved until it is edited
     notes: tuple[str, ...] = ()
+    known: storage.Reading | None = None  # if it has been read already
 
 
 def find(path: Path, video: Path | None) -> Opened:
@@ -59,11 +63,16 @@ def _of_video(video: Path) -> Opened:
     """Of several results, the last that someone worked on, so that a new run does not hide their edits."""
     from jiboo.reading import SUFFIXES
 
+    beside = sorted(video.parent.glob(f"{glob.escape(video.stem)}.*jiboo.json"))
+    if beside == [OutputSet(video.parent, video.stem).json]:
+        known = storage.read(beside[0])  # so a damaged result is named, and not passed over for another file
+        if (source := known[1].source) and source.path == video.name and not _has_out(video.parent):
+            return Opened(beside[0], known=known)
     if results := results_of(video):
         chosen = max(results, key=_worked_on) if len(results) > 1 else results[0]
-        return Opened(
-            chosen, notes=tuple(f"{json}: is another version" for json in results if json != chosen)
-        )
+        imported = (json for json in beside if json.name.endswith(f".edited{JSON_SUFFIX}"))
+        others = (json for json in dict.fromkeys([*results, *imported]) if json != chosen)
+        return Opened(chosen, notes=tuple(f"{json}: is another version" for json in others))
     named = (
         path
         for path in sorted(video.parent.iterdir())
@@ -77,6 +86,12 @@ def _of_video(video: Path) -> Opened:
     if not candidates:
         raise NoSubtitlesError(f"{video}: has no subtitles yet; `jiboo subtitle` makes them")
     return find(candidates[0], video)
+
+
+def _has_out(folder: Path) -> bool:
+    with suppress(SettingsError):  # whatever needs the settings reports that
+        return project_settings(folder).out is not None
+    return False
 
 
 def _worked_on(json: Path) -> tuple[bool, int]:

@@ -3,10 +3,12 @@ import sys
 
 import pytest
 
-from jiboo import atomic
+from jiboo import atomic, delivery
 from jiboo.document import Document
 from jiboo.editing import MINE, Disagreement, EditError
+from jiboo.editing.exporting import export
 from jiboo.errors import OutputError
+from jiboo.rendering import Rendering
 
 
 def retype(path, old, new, content=None):
@@ -27,6 +29,14 @@ def test_an_edit_survives_a_kill(json):
     )
     assert subprocess.run([sys.executable, "-c", script, json], check=False).returncode in (-9, 9)
     assert mandarin(json)[0] == "kept"
+
+
+def test_a_change_made_in_a_text_editor_stays_protected_after_an_edit_is_undone(open_session, json):
+    retype(json, "阿明回去了", "別人的")
+    session = open_session(json)
+    session.delete([1])
+    session.undo()
+    assert (Document.open(json).edited, mandarin(json)[5]) == (True, "別人的")
 
 
 def test_looking_writes_nothing(open_session, json, tmp_path):
@@ -116,6 +126,14 @@ def test_a_conflict_writes_nothing_and_loses_nothing_even_across_sessions(open_s
     assert open_session(json).is_saved
 
 
+def test_my_side_of_a_conflict_is_kept_when_it_was_my_only_edit(open_session, session, json):
+    open_session(json).edit(1, translation="別人的")
+    with pytest.raises(Disagreement):
+        session.edit(1, translation="我的")
+    session.save(json)
+    assert (mandarin(json)[0], Document.open(json).replaced[-1].cue.translation) == ("別人的", "我的")
+
+
 def test_a_damaged_file_is_left_alone_until_it_is_mended(session, json):
     good = json.read_bytes()
     json.write_bytes(good[:500])
@@ -171,3 +189,70 @@ def test_edits_in_the_srt_are_taken_in_or_disputed(session, json, tmp_path):
     assert (raised.value.files, "又是別人的" in srt.read_text("utf-8")) == ([srt], True)
     session.refresh(srt)
     assert session.entry(2).cue.translation == mandarin(json)[1] == "又是別人的"
+
+
+@pytest.mark.parametrize("was_edited", [True, False])
+def test_a_copy_from_before_an_earlier_session_takes_no_edit_back(open_session, json, was_edited):
+    if was_edited:
+        open_session(json).edit(3, translation="前天")
+    copy = json.read_text("utf-8")
+    yesterday = open_session(json)
+    yesterday.edit(1, translation="昨天")
+    yesterday.name_speaker([5], "阿明")
+    yesterday.delete([4])
+    session = open_session(json)
+    session.edit(2, translation="今天")
+    retype(json, "阿明回去了", "別人的", copy)
+    assert session.refresh() == 1
+    assert [*mandarin(json)[:2], *mandarin(json)[4:]] == ["昨天", "今天", "別人的"]
+    assert session.entry(5).speaker == "阿明"
+
+
+def test_a_copy_that_was_edited_on_another_computer_is_merged(open_session, json, tmp_path):
+    session = open_session(json)
+    session.edit(1, translation="出門以前")
+    (laptop := tmp_path / "laptop.jiboo.json").write_bytes(json.read_bytes())
+    session.edit(1, translation="後來")
+    for text in ("一", "二", "三"):
+        open_session(laptop).edit(6, translation=text)
+    json.write_bytes(laptop.read_bytes())
+    session.refresh()
+    assert mandarin(json)[::5] == ["後來", "三"]
+
+
+def test_a_watching_editor_does_not_bring_back_what_was_undone(open_session, json):
+    stored, one, other = json.read_bytes(), open_session(json), open_session(json)
+    one.edit(1, translation="錯的")
+    other.refresh()
+    one.undo()
+    other.refresh()
+    assert (json.read_bytes(), other.entries) == (stored, one.entries)
+
+
+def test_rendering_does_not_overwrite_a_save_made_meanwhile(session, json, monkeypatch):
+    def write(path, content):
+        monkeypatch.undo()
+        session.edit(1, translation="我的")
+        atomic._write(path, content)
+
+    monkeypatch.setattr(atomic, "_write", write)
+    with pytest.raises(OutputError, match="try again"):
+        delivery.render(json, Rendering(("ass",)))
+    assert mandarin(json)[0] == "我的"
+
+
+def test_edits_that_cannot_be_saved_can_be_exported_elsewhere(session, json, tmp_path):
+    json.chmod(0o444)
+    for text, stem in (("第一", "ep"), ("第二", "ep.v2")):
+        with pytest.raises(OutputError):
+            session.edit(1, translation=text)
+        (srt,) = export(session, Rendering(("srt",)), tmp_path / "stick").files
+        assert (srt.name, text in srt.read_text("utf-8")) == (f"{stem}.nan-zh.srt", True)
+        assert mandarin(srt.with_name(f"{stem}.jiboo.json"))[0] == text
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
+def test_a_save_keeps_the_files_mode(session, json):
+    json.chmod(0o660)
+    session.delete([1])
+    assert json.stat().st_mode & 0o777 == 0o660

@@ -45,6 +45,12 @@ def test_any_subtitle_file_opens_in_its_languages(
     assert {open_session(each).entry(1).cue.start_ms for each in (video, path, written)} == {1040}
 
 
+def test_a_damaged_result_is_not_passed_over(open_session, tones, tmp_path):
+    (tmp_path / "film.jiboo.json").write_text("{")
+    with pytest.raises(JibooError, match="damaged"):
+        open_session(shutil.copy(tones, tmp_path / "film.mkv"))
+
+
 def test_no_line_is_lost_and_speakers_are_kept(open_session, tmp_path):
     cues = ["<v Ana>Hello there\nmy friend", "♪", "OK\n你好嗎", "Goodbye"]
     blocks = (f"00:0{n}.000 --> 00:0{n}.900\n{text}\n\n" for n, text in enumerate(cues))

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jiboo
-from jiboo.document import Document
+from jiboo.document import Document, Origin
 from jiboo.editing import EditError, Session, cutting
 from jiboo.editing.exporting import export
 from jiboo.editing.finding import matches
@@ -279,6 +279,16 @@ def test_real_speech_is_recognised_again_and_offers_what_was_said(
         session.edit(number, text=f"貓{heard.cue.text[1:]}")
         offered = session.alternatives(number).at(0, most=9)
         assert heard.cue.text in [each.applied(session.entry(number).cue.text) for each in offered]
+
+
+@pytest.mark.parametrize(
+    ("recorded", "expected"), [({"separate": "on spectral"}, "on spectral"), ({}, "off")]
+)
+def test_a_cue_is_heard_again_through_the_separation_that_made_it(json, recorded, expected):
+    document = replace(Document.open(json), pack=Origin("starter", ""))
+    json.write_bytes(replace(document, settings=document.settings | recorded).to_bytes())
+    json.with_name("jiboo.toml").write_text('separate = "auto"')
+    assert Session.open(json).assistant.pipeline().separation.identity == expected
 
 
 def test_edits_outlive_recognition_with_other_settings(
