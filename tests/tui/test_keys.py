@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 from textual.screen import ModalScreen
 
+from jiboo_tui.editor.dialog import Dialog
 from jiboo_tui.keys import key_name
 
 
@@ -18,7 +19,8 @@ def test_the_page_of_keys_matches_the_bindings(tool):
 
 def test_only_a_dialogs_keys_are_left_off_the_page(tool):
     untitled = {kind for kind, command in tool["commands"]() if not command.title}
-    assert {kind.__name__ for kind in untitled if not issubclass(kind, ModalScreen)} <= {"Choices", "Tick"}
+    others = {kind.__name__ for kind in untitled if not issubclass(kind, ModalScreen | Dialog)}
+    assert others <= {"Choices", "Ticks"}
 
 
 def test_keys_are_named_as_on_a_keyboard():

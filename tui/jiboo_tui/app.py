@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -10,8 +11,8 @@ from typing import Any, ClassVar
 from textual.app import App
 from textual.binding import Binding, BindingType
 from textual.command import CommandPalette
+from textual.filter import ANSIToTruecolor, LineFilter
 from textual.notifications import SeverityLevel
-from textual.screen import ModalScreen
 
 from jiboo_tui.help import Help
 from jiboo_tui.keys import key_name
@@ -50,6 +51,7 @@ class JibooApp(App[None]):
             path.parent if self._file else path, Worker(), self.edit, self._status, self._refresh_status
         )
         self.workplaces: dict[str, Workplace] = {}
+        self.last_words: list[str] = []  # for the terminal, once the screen has gone
         self._is_asking = False
         self.theme = LIGHT if Preferences.read().light else DARK
         self.animation_level = "none"  # each frame of one is a screenful over SSH
@@ -85,17 +87,20 @@ class JibooApp(App[None]):
             self.push_screen(name)
 
     def edit(self, path: Path, video: Path | None) -> None:
-        from jiboo_tui.editor import EditorScreen
+        from jiboo_tui.editor import STYLES, EditorScreen
 
+        if not self.stylesheet.has_source(str(STYLES)):
+            self.stylesheet.read(STYLES)  # as a CSS_PATH, it would have every other sheet parsed again
+            self.stylesheet.parse()
         if not any(isinstance(screen, EditorScreen) for screen in self.screen_stack):
-            self.push_screen(EditorScreen(path, video), self._edited)
+            self.push_screen(EditorScreen(path, video, self.last_words.append), self._edited)
 
     def _edited(self, _: None) -> None:
         if not self.workplaces:
             self.call_later(self.action_show, "queue")
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action not in ("help", "command_palette") or not isinstance(self.screen, ModalScreen)
+        return action not in ("help", "command_palette") or not self.screen.is_modal
 
     def action_help(self) -> None:
         self.push_screen(Help(self.screen))
@@ -143,6 +148,10 @@ class JibooApp(App[None]):
         super().notify(
             plain(message), title=plain(title), severity=severity, timeout=how.get("timeout"), markup=False
         )
+
+    def get_line_filters(self) -> Sequence[LineFilter]:
+        """Nothing here has an ANSI colour, and looking for one is a fifth of drawing a line."""
+        return [each for each in super().get_line_filters() if not isinstance(each, ANSIToTruecolor)]
 
     def get_key_display(self, binding: Binding) -> str:
         return binding.key_display or key_name(binding.key)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jiboo.errors import UsageError
 from jiboo.subtitle_command import tune_process
-from jiboo.terminal import is_interactive
+from jiboo.terminal import complain, is_interactive
 
 HELP = "open the terminal application (as does `jiboo` alone)"
 
@@ -26,12 +26,18 @@ def run(args: argparse.Namespace) -> int:
         raise UsageError(f"{args.path}: no such file or folder")
     if not is_interactive():
         raise UsageError("tui needs a terminal (with SSH, `ssh -t`); in a script, use `jiboo subtitle`")
+    from jiboo_tui import pace
+
     tune_process()
-    from jiboo_tui import graphics, noise
-    from jiboo_tui.app import JibooApp
+    pace.quicken()
+    with pace.loading():
+        from jiboo_tui import graphics, noise
+        from jiboo_tui.app import JibooApp
 
     graphics.detect()
     app = JibooApp(args.path)
     with noise.hushed():
         app.run()
+    for line in app.last_words:
+        complain(line)
     return app.return_code or 0

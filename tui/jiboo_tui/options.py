@@ -49,6 +49,11 @@ OPTIONS = (
         typed=later("The folder of a pack or of a Whisper model"),
         is_path=True,
     ),
+    Option(
+        "separate",
+        later("Separate music"),
+        {"auto": later("where there is music"), "on": later("always"), "off": later("never")},
+    ),
     Option("formats", later("Formats"), {name: name.upper() for name in FORMATS}, many=True),
     Option(
         "profile",
@@ -80,6 +85,7 @@ OPTIONS = (
     Option("out", later("Write to"), typed=later("A folder"), is_path=True, unset=later("beside each file")),
     Option("split", later("A file for each line"), _SWITCH),
     Option("verbatim", later("Verbatim"), _SWITCH),
+    Option("cache", later("Speech cache"), _SWITCH, live=False),
     Option("mux", later("Copy with subtitle tracks"), _SWITCH, live=False),
     Option("burn", later("Copy with burned-in subtitles"), _SWITCH, live=False),
     Option(

@@ -13,7 +13,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from textual.binding import ActiveBinding
+from textual.reactive import Reactive
 from textual.screen import Screen
+from textual.widget import Widget
 
 T = TypeVar("T")
 
@@ -48,6 +50,8 @@ def catalogue() -> dict[str, str]:
 
 class TranslatedScreen(Screen[T]):
     """Bindings are declared in English, and shown in the user's language."""
+
+    focused: Reactive[Widget | None] = Reactive(None, repaint=False)  # Textual's sends the whole screen again
 
     @property
     def active_bindings(self) -> dict[str, ActiveBinding]:

@@ -10,12 +10,6 @@ class Subtitler:
     """What a user of the editor does besides: waits for its work, and reads what it saved."""
 
     @property
-    def text(self):
-        """Without the application's key hints."""
-        lines = self.lines[:-1] if self.app.screen is self.editor else self.lines
-        return "".join(f"{line.rstrip()}\n" for line in lines)
-
-    @property
     def saved(self):
         """The cues in the file, which are those on the screen."""
         entries = Document.open(self.editor.desk.session.json).entries
@@ -30,7 +24,8 @@ class Subtitler:
                 each for each in self.app.workers if self.editor.is_attached and each.node is not self.app
             ]
             await asyncio.gather(*(worker.wait() for worker in workers), return_exceptions=True)
-            idle = 0 if workers else idle + 1
+            is_saving = self.editor.is_attached and self.editor.desk and self.editor.desk._is_saving
+            idle = 0 if workers or is_saving else idle + 1
 
     async def press(self, *keys):
         await super().press(*keys)
@@ -57,6 +52,7 @@ def editing(json, assistant, using, threads):
             if desk := user.editor.desk:
                 desk.session.assistant = assistant
                 if desk.session.sound:
+                    await user.until(lambda: desk.waveform.sound)
                     desk.session.sound.wait()
                     desk.waveform.redraw()
             await scene(user)

@@ -51,7 +51,7 @@ def test_one_key_offers_homophones(editing, write_result, tmp_path_factory):
         assert "gone.mp4" in "".join(each.message for each in user.app._notifications)
         user.app.clear_notifications()
         await user.press("enter", "home", "delete", "因", "enter", "a", "right", "left")
-        assert "1 𪜶欲去食飯  in " in user.text
+        assert "1 𪜶 in 𪜶欲去食飯 homophone" in " ".join(user.text.split())
         await user.press("1")
         assert (user.saved[0].cue.text, user.saved[0].cue.roman) == ("𪜶欲去食飯", "In beh khì tsia̍h-pn̄g")
         await user.press("space")
@@ -193,7 +193,7 @@ def test_export_and_the_glossary(editing, folder):
         assert "ep.nan-zh.ass" in user.text
         await user.press("end", "g")
         await user.looks_like("editor-glossary")
-        user.editor.desk.session.assistant = type("Spare", (), {"forget": lambda _: None})()
+        user.editor.desk.session.assistant = type("Spare", (), {"forget": lambda _: None, "can_spell": True})()
         await user.press("enter")
 
     assert "A-bîng tńg--khì--ah" in (folder / "ep.nan-zh.ass").read_text("utf-8")

@@ -5,8 +5,6 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from textual.screen import Screen
-
 from jiboo.editing import EditError
 from jiboo.editing.finding import matches
 from jiboo.editing.history import Step
@@ -16,6 +14,7 @@ from jiboo.progress import Progress
 from jiboo.rendering import Rendering
 from jiboo_tui.editor import forms
 from jiboo_tui.editor.desk import Desk
+from jiboo_tui.editor.dialog import Dialog
 from jiboo_tui.editor.pickers import AlternativePicker, SplitPicker
 from jiboo_tui.editor.words import STEPS, visible
 from jiboo_tui.translation import tr
@@ -31,6 +30,7 @@ class Commands:
     def __init__(self, desk: Desk) -> None:
         self._desk, self._session, self._table, self._view = desk, desk.session, desk.table, desk.view
         self._query = ""
+        self._out: Path | None = None  # where the last export went
         self.is_cancelled = False
         self.answer: Callable[[Any], None] = lambda _: None  # for the dialog last returned
 
@@ -61,17 +61,17 @@ class Commands:
     def clear(self) -> None:
         self._go(self._table.cursor)
 
-    def go_to(self) -> Screen[Any]:
+    def go_to(self) -> Dialog:
         return forms.go_to(self._session, self._go)
 
-    def find(self) -> Screen[Any]:
+    def find(self) -> Dialog:
         def go(query: str) -> None:
             self._query = query
             self.find_again(1, self._table.cursor - 1)
 
         return forms.find(self._session, self._query, go)
 
-    def find_again(self, step: int, after: int | None = None) -> Screen[Any] | None:
+    def find_again(self, step: int, after: int | None = None) -> Dialog | None:
         if after is None and not self._query:
             return self.find()
         after, found = (
@@ -118,7 +118,7 @@ class Commands:
     def edit(self) -> None:
         self._desk.edit()
 
-    def alternatives(self) -> Screen[Any]:
+    def alternatives(self) -> Dialog:
         def answer(found: "Alternative") -> None:
             self._session.edit(number, text=found.applied(cue.text), readings=found.word.readings)
             self._view.point(picker.at)
@@ -154,7 +154,7 @@ class Commands:
         self._desk.reload(there[0] if there and not (self._table.entries and self._id in there) else None)
         self._view.say(message)
 
-    def split(self) -> Screen[Any]:
+    def split(self) -> Dialog:
         def answer(cuts: tuple[int, int]) -> None:
             self._session.split(number, *cuts)
 
@@ -167,14 +167,14 @@ class Commands:
 
     def insert(self, before: bool) -> None:
         self._desk.reload(self._session.insert(self._id if self._table.entries else None, before=before))
-        self._view.say(tr("Press enter to type it, or r to recognise it."))
+        self._view.say(tr("Press Enter to type it, or r to recognise it."))
 
     def delete(self) -> None:
         self._session.delete(ids := self._ids)
         self._desk.reload()
         self._view.say(tr("Deleted cues: {count}. Press u to undo.", count=len(ids)))
 
-    def replace(self) -> Screen[Any]:
+    def replace(self) -> Dialog:
         def go(old: str, new: str, fields: list[str]) -> None:
             self._query, job = new, partial(self._session.replace, old, new, fields, ids)
             self._desk.busy(tr("Replacing"), job, lambda count: tr("Changed cues: {count}", count=count))
@@ -198,7 +198,7 @@ class Commands:
     def spell(self) -> None:
         self._desk.busy(tr("Spelling"), partial(self._session.spell, self._ids), lambda _: "")
 
-    def glossary(self) -> Screen[Any]:
+    def glossary(self) -> Dialog:
         def go(term: str, reading: str, mandarin: str) -> None:
             self._session.add_term(term, reading, mandarin)
             self._view.say(
@@ -213,7 +213,7 @@ class Commands:
             self._session, *(word_around(entry.cue, self._view.at) if entry else ("", "")), go
         )
 
-    def speaker(self) -> Screen[Any]:
+    def speaker(self) -> Dialog:
         current = self._table.entries[self._table.cursor].speaker
         return forms.speaker(self._session, current, partial(self._session.name_speaker, self._ids))
 
@@ -226,7 +226,7 @@ class Commands:
         cue = self._table.entries[self._table.cursor].cue
         self._desk.picture.show(cue.end_ms - 1 if edge == "end" else cue.start_ms)
 
-    def shift(self) -> Screen[Any]:
+    def shift(self) -> Dialog:
         return forms.shift(self._session, self._table.selected, self._session.shift)
 
     def zoom(self, step: int) -> None:
@@ -236,7 +236,7 @@ class Commands:
         if not self._session.video:
             raise EditError(tr("That needs the video."))
         self._desk.wants_picture = not self._desk.picture.display
-        self._desk.on_resize()
+        self._desk.fit()
 
     def save(self) -> None:
         def done(_: object) -> str:
@@ -245,8 +245,8 @@ class Commands:
 
         self._desk.busy(tr("saving"), self._session.publish, done)
 
-    def export(self) -> Screen[Any]:
-        return forms.export(self._session, self._export)
+    def export(self) -> Dialog:
+        return forms.export(self._session, self._out, self._export)
 
     def _export(self, rendering: Rendering, out: Path | None, videos: list[str]) -> None:
         def job() -> "Export":
@@ -271,4 +271,5 @@ class Commands:
                 self._desk.notify(visible(note), severity="warning", timeout=15, markup=False)
             return tr("Exported: {names}", names=", ".join(path.name for path in made.files) or "—")
 
+        self._out = out
         self._desk.busy(tr("Exporting"), job, done)

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from functools import partial
+from functools import cached_property, partial
 from threading import Thread
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.cells import cell_len
+from textual import events
 from textual.app import ComposeResult
 from textual.containers import Horizontal, Vertical
 from textual.content import Content
@@ -15,11 +16,11 @@ from textual.widgets import Static
 from jiboo.editing import Disagreement, EditError, Session
 from jiboo.editing.draft import Side
 from jiboo.editing.history import difference
-from jiboo.editing.player import Player
 from jiboo.errors import JibooError
 from jiboo.outputs import JSON_SUFFIX
+from jiboo_tui import pace
 from jiboo_tui.editor.detail import CueForm, CueView
-from jiboo_tui.editor.dialog import explained
+from jiboo_tui.editor.dialog import Dialog, explained
 from jiboo_tui.editor.pickers import SidePicker
 from jiboo_tui.editor.picture import Picture
 from jiboo_tui.editor.table import CueTable
@@ -27,31 +28,49 @@ from jiboo_tui.editor.waveform import Waveform
 from jiboo_tui.editor.words import fitted, visible
 from jiboo_tui.translation import tr
 
+if TYPE_CHECKING:
+    from jiboo.editing.player import Player
+
 T = TypeVar("T")
 
 _LOOK_S = 1.0  # between looks at the files
-_IDLE_LOOKS = 3
+_RETRY_LOOKS = 5  # between tries at a save that failed
 _FRAME_S = 1 / 20
 _ONWARD_MS = 600_000  # the most that is played at a time
 _PICTURE_FROM = 120, 36  # columns and rows
 
 
 class Desk(Vertical):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, farewell: Callable[[Exception], None]) -> None:
         super().__init__()
-        self.session, self._player = session, Player()
+        self.session, self._farewell = session, farewell
+        self.dialog: Dialog | None = None
+        self._stand = Vertical(id="stand")  # for dialogs, since mounting one redraws the whole of its parent
         self.table, self.view, self.waveform = CueTable(session), CueView(session), Waveform(session)
         self.form = CueForm(session, self._edited, self.play)
         self.picture, self._title = Picture(session.video), Static(markup=False, id="title")
         self.wants_picture: bool | None = None
         self.activity = ""  # slow work, for the title
         self._editing, self._doubtful = 0, sum(map(session.is_doubtful, self.table.entries))
-        self._is_following = self._is_saving = self._is_decoding = self._is_disputed = False
+        self._is_following = self._is_saving = self._is_decoding = self._has_played = False
         self._attempted = session.entries
-        self._idle_looks, self._is_warm = 0, not (session.has_hokkien and session.languages.spoken.is_hokkien)
+        self._looks, self._may_prepare, self._is_prepared = 0, True, False
         self._trouble = ""  # why the last save failed
 
+    @property
+    def is_asking(self) -> bool:
+        """Whether the keys are a dialog's, or those of the cue that is being typed."""
+        return bool(self.dialog) or self.form.is_open
+
+    @cached_property
+    def _player(self) -> "Player":
+        from jiboo.editing.player import Player
+
+        self._has_played = True
+        return Player()
+
     def compose(self) -> ComposeResult:
+        self.fit()
         yield self._title
         yield self.table
         with Horizontal(id="bench"):
@@ -60,28 +79,59 @@ class Desk(Vertical):
                 yield self.form
                 yield self.waveform
             yield self.picture
+        yield self._stand
 
     def on_mount(self) -> None:
         self.reload()
         self._playing = self.set_interval(_FRAME_S, self._follow_player, pause=True)
         self.set_interval(_LOOK_S, self._look)
-        self._is_decoding = self.session.video is not None
         for note in self.session.notes:
             self.notify(visible(note), severity="warning", markup=False)
+        self.call_after_refresh(self._begin)
+
+    def _begin(self) -> None:
+        """The cues are on the screen first."""
         self.save(thoroughly=True)
-        Thread(target=self._find_cuts, daemon=True).start()  # no worker, since leaving would wait for it
+        Thread(target=self._read_video, daemon=True).start()  # no worker, since leaving would wait for it
 
     def on_unmount(self) -> None:
         """Whatever cannot be saved now has been put where the next session finds it."""
-        self._player.stop()
+        self.stop()
         with suppress(JibooError):
             if changes := self.form.changes():
-                self.session.edit(self._editing, **changes, readings=None)
-        with suppress(JibooError):
+                self.session.edit(self._editing, **changes, readings=self.form.readings)
+        try:
             self.session.close()
+        except JibooError as error:
+            self._farewell(error)
+
+    async def ask(self, dialog: Dialog, answered: Callable[[Any], None]) -> None:
+        def left(answer: object) -> None:
+            self.dialog = None
+            self.screen.set_focus(None)
+            dialog.remove()
+            answered(answer)
+
+        self.dialog, dialog.left = dialog, left
+        with self.app.batch_update():
+            await self._stand.mount(dialog)
+            self.screen.set_focus(dialog.first, scroll_visible=False)
+
+    def _leave_question(self) -> None:
+        self.form.action_finish(True)
+        if self.dialog:
+            self.dialog.action_leave()
+
+    def on_mouse_down(self, event: events.MouseDown) -> None:
+        if self.dialog and not self.dialog.region.contains_point(event.screen_offset):
+            self.dialog.action_leave()
 
     def on_resize(self) -> None:
-        source, (width, height) = self.session.document.source, self.screen.size
+        self.fit()
+        self.show_title()
+
+    def fit(self) -> None:
+        source, (width, height) = self.session.document.source, self.app.size
         has_room = (
             bool(source and source.frame_rate) and width >= _PICTURE_FROM[0] and height >= _PICTURE_FROM[1]
         )
@@ -89,9 +139,12 @@ class Desk(Vertical):
             has_room if self.wants_picture is None else self.wants_picture
         )
         self.set_class(height >= _PICTURE_FROM[1], "-tall")
-        self.show_title()
 
-    def _find_cuts(self) -> None:
+    def _read_video(self) -> None:
+        with pace.loading():
+            self.waveform.sound = self.session.sound
+        self._is_decoding = self.waveform.sound is not None
+        self.call_later(self.set_timer, _LOOK_S / 4, self.waveform.redraw)
         for cut_ms in self.session.shot_changes():
             if not self.is_running:
                 return
@@ -115,7 +168,7 @@ class Desk(Vertical):
         self.show()
 
     def show(self) -> None:
-        table, self._idle_looks = self.table, 0
+        table = self.table
         self.view.show(table.current)
         self.waveform.show(table.entries, table.cursor)
         if table.current:
@@ -130,7 +183,7 @@ class Desk(Vertical):
             tr("{count} selected", count=selected) * (selected > 1),
             f"{table.cursor + bool(table.entries)}/{len(table.entries)}",
             tr("{count} to review", count=self._doubtful),
-            tr("NOT SAVED: ctrl+s") if self._trouble else saved,
+            tr("NOT SAVED: Ctrl+S") if self._trouble else saved,
         ]
         right = "  ·  ".join(filter(None, facts))
         name = visible(self.session.json.name.removesuffix(JSON_SUFFIX))
@@ -148,7 +201,8 @@ class Desk(Vertical):
             self.complain(error)
         if self.table.entries is not self.session.entries:
             self.reload()
-        self.save()
+        if self._attempted is not self.session.entries:
+            self.save()
 
     def complain(self, error: Exception) -> None:
         if isinstance(error, Disagreement):
@@ -192,11 +246,8 @@ class Desk(Vertical):
         """On another thread, and again for the edits made meanwhile. `thoroughly` looks at every file."""
         if thoroughly or not (self._is_saving or self.session.is_saved):
             self._is_saving = True
-            self.work(
-                partial(self.session.refresh if thoroughly else self.session.save, prefer),
-                self._saved,
-                self._not_saved,
-            )
+            job = partial(self.session.refresh if thoroughly else self.session.save, prefer)
+            self.call_after_refresh(self.work, job, self._saved, self._not_saved)  # the key is answered first
             self._attempted = self.session.entries
 
     def _saved(self, taken: int) -> None:
@@ -223,33 +274,42 @@ class Desk(Vertical):
 
     def _dispute(self, disagreement: Disagreement) -> None:
         def decided(side: Side | None) -> None:
-            self._is_disputed = False
             if side:
                 self._trouble = ""
                 self.save(thoroughly=True, prefer=side)
 
+        async def ask() -> None:
+            if self.screen.is_active and not self.is_asking:
+                await self.ask(SidePicker(disagreement), decided)
+
         self._trouble = str(disagreement)
-        if self.screen.is_active and not (self._is_disputed or self.form.is_open):
-            self._is_disputed = True
-            self.app.push_screen(SidePicker(disagreement), decided)
+        self.call_later(ask)
 
     def _look(self) -> None:
         """The cue that is being edited must not change under the user's hands."""
-        self._idle_looks += 1
-        if self._idle_looks >= _IDLE_LOOKS and not (self._is_decoding or self._is_warm):
-            self._is_warm = True  # so that the first word typed need not wait. Typing reports any failure.
-            self.run_worker(self.session.assistant.spelling, thread=True, exit_on_error=False)
+        self._looks += 1
+        has_forgotten = (
+            self._is_prepared and self.session.can_be_spelt and not self.session.assistant.can_spell
+        )
+        if self._may_prepare and (has_forgotten or not self._is_prepared):
+            self._may_prepare = False
+            self.run_worker(self._prepare, thread=True, exit_on_error=False)
         if self._is_decoding and (sound := self.session.sound):
             self._is_decoding = not sound.is_complete
             self.waveform.redraw()
             if sound.is_complete and sound.error:
                 self.complain(sound.error)
-        if (
-            self.screen.is_active
-            and not (self.form.is_open or self._is_saving or self.activity)
-            and self.session.has_news()
-        ):
-            self.retry()
+        if self.screen.is_active and not (self.is_asking or self._is_saving or self.activity):
+            if self.session.has_news():
+                self.retry()
+            elif not self._looks % _RETRY_LOOKS:
+                self.save()  # a disk may have room again
+
+    def _prepare(self) -> None:
+        """After a failure it is not tried again: typing reports the cause."""
+        with pace.loading():
+            self.session.prepare()
+        self._may_prepare = self._is_prepared = True
 
     def play(self, loop: bool = False, *, onward: bool = False) -> None:
         """The selected cues, or all that follows with the cursor keeping up; or stop."""
@@ -272,20 +332,21 @@ class Desk(Vertical):
         )
 
     def stop(self) -> None:
-        self._player.stop()
+        if self._has_played:
+            self._player.stop()
 
     def _follow_player(self) -> None:
         self.waveform.play(position_ms := self._player.position_ms)
         if position_ms is None:
             self._playing.pause()
-        elif self._is_following and self.screen.is_active and not self.form.is_open:
+        elif self._is_following and self.screen.is_active and not self.is_asking:
             following = self.table.entries[self.table.cursor + 1 : self.table.cursor + 2]
             if following and following[0].cue.start_ms <= position_ms:
                 self.go(self.table.cursor + 1)
 
     def edit(self, field: str | None = None) -> None:
         """The text cursor starts after the character that was pointed at, or in doubt."""
-        if (entry := self.table.current) and not self.form.is_open:
+        if (entry := self.table.current) and not self.is_asking:
             if self._is_following:
                 self.stop()
             place, self._editing, self.view.display = self.view.place, entry.id, False
@@ -301,7 +362,7 @@ class Desk(Vertical):
             self.session.edit(self._editing, **changes, readings=readings)
 
     def on_cue_table_moved(self, event: CueTable.Moved) -> None:
-        self.form.action_finish(True)
+        self._leave_question()
         self.show()
         if event.is_opened:
             self.edit()
@@ -310,7 +371,7 @@ class Desk(Vertical):
         self.edit(event.field)
 
     def on_waveform_picked(self, event: Waveform.Picked) -> None:
-        self.form.action_finish(True)
+        self._leave_question()
         self.go(event.index)
 
     def on_waveform_dragged(self, event: Waveform.Dragged) -> None:

@@ -9,11 +9,10 @@ from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
+from textual.containers import Vertical
 from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Label
 
 from jiboo.cue import LOW_CONFIDENCE, Cue
 from jiboo.document import Entry
@@ -21,10 +20,8 @@ from jiboo.editing import Session
 from jiboo.editing.syllables import Place, most_doubtful, places, reading_speed
 from jiboo.revision import SYLLABLE
 from jiboo_tui.editor.field import Field, HanField, offers_for
-from jiboo_tui.editor.words import fault, fitted, headings, ink, label, marked, visible
+from jiboo_tui.editor.words import LABEL, fault, fitted, headings, ink, label, marked, visible
 from jiboo_tui.translation import later, tr
-
-_LABEL = 10  # columns; the stylesheet has the same
 
 
 class CueView(Widget):
@@ -71,20 +68,22 @@ class CueView(Widget):
 
     def say(self, message: str) -> None:
         """In the last line, until the cursor moves."""
-        self._message = visible(message)
-        self.refresh()
+        if message or self._message:
+            self._message = visible(message)
+            self.refresh()
 
     def on_click(self, event: events.Click) -> None:
         if not self._entry or event.y >= len(self._lines):
             return
         if not event.y:
             text = visible(self._entry.cue.text)
-            self.point(sum(cell_len(text[: place.stop]) <= event.x - _LABEL for place in self.places))
+            x = event.x + self._hidden() - LABEL
+            self.point(sum(cell_len(text[: place.stop]) <= x for place in self.places))
         if event.y or event.chain > 1:
             self.post_message(self.Opened(self._lines[event.y]))
 
     def _style(self, name: str) -> Style:
-        return self.rich_style + ink(self, f"cue--{name}")
+        return self.visual_style.rich_style + ink(self, f"cue--{name}")
 
     def render_line(self, y: int) -> Strip:
         if y < len(self._lines) and self._entry:
@@ -93,7 +92,7 @@ class CueView(Widget):
             segments = self._remarks()
         else:
             segments = []
-        return Strip(segments).adjust_cell_length(self.size.width, self.rich_style)
+        return Strip(segments).adjust_cell_length(self.size.width, self.visual_style.rich_style)
 
     def _language(self, entry: Entry, name: str) -> list[Segment]:
         text, marks = visible(getattr(entry.cue, name)), []
@@ -108,8 +107,14 @@ class CueView(Widget):
                     marks.append(
                         (*found.span(2), cursor if name == "text" else Style(bold=True, underline=True))
                     )
-        heading = Segment(fitted(f" {headings(self._session.languages)[name]}", _LABEL), self._style("quiet"))
-        return [heading, *marked(text, self.rich_style, marks)]
+        heading = Segment(fitted(f" {headings(self._session.languages)[name]}", LABEL), self._style("quiet"))
+        line = Strip(marked(text, self.visual_style.rich_style, marks))
+        return [heading, *line.crop(self._hidden() if name == "text" else 0)]
+
+    def _hidden(self) -> int:
+        """The columns cut from the start of a long line, so that the character pointed at stays in sight."""
+        before = visible(self._entry.cue.text)[: self.place.stop] if self._entry and self.place else ""
+        return max(0, cell_len(before) + LABEL + 2 - self.size.width)
 
     def _remarks(self) -> list[Segment]:
         if self._message or not (entry := self._entry):
@@ -168,21 +173,28 @@ class CueForm(Vertical):
     def is_open(self) -> bool:
         return self._cue is not None
 
+    @property
+    def readings(self) -> Mapping[str, str]:
+        return self._han.readings
+
     def compose(self) -> ComposeResult:
-        for name, field in self._fields.items():
-            yield Horizontal(Label(f" {self._headings[name]}", markup=False), field)
-        yield self._offers
+        yield from (*self._fields.values(), self._offers)
+
+    def render_line(self, y: int) -> Strip:
+        """Each line's name, beside its field."""
+        name, style = "".join([*self._headings.values()][y : y + 1]), self.visual_style.rich_style
+        return Strip([Segment(fitted(f" {name}", LABEL), style)]).adjust_cell_length(self.size.width, style)
 
     def open(self, cue: Cue, field: str, cursor: int | None) -> None:
         self._cue, self.display = cue, True
         for name, each in self._fields.items():
             each.load(getattr(cue, name), cursor if name == "text" else None)
-        self.screen.set_focus(self._fields[field])
+        self.screen.set_focus(self._fields[field], scroll_visible=False)
 
     def action_turn(self, step: int) -> None:
         fields = list(self._fields.values())
         at = next((at for at, field in enumerate(fields) if field is self.screen.focused), 0)
-        self.screen.set_focus(fields[(at + step) % len(fields)])
+        self.screen.set_focus(fields[(at + step) % len(fields)], scroll_visible=False)
 
     def changes(self) -> dict[str, str]:
         cue = self._cue
@@ -195,4 +207,4 @@ class CueForm(Vertical):
     def action_finish(self, keep: bool) -> None:
         if self._cue:
             changes, self._cue, self.display = self.changes() if keep else {}, None, False
-            self._done(changes, self._han.readings)
+            self._done(changes, self.readings)

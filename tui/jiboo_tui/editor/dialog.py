@@ -1,22 +1,21 @@
 """What the editor's dialogs share, and the form that most of them are."""
 
 from collections.abc import Callable, Sequence
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar
 
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
-from textual.containers import Horizontal, Vertical
 from textual.content import Content
-from textual.screen import ModalScreen
+from textual.strip import Strip
 from textual.widget import Widget
-from textual.widgets import Button, Label, Static
+from textual.widgets import Static
 
 from jiboo.errors import JibooError
-from jiboo_tui.editor.words import visible
-from jiboo_tui.translation import TranslatedScreen, tr
-
-T = TypeVar("T")
+from jiboo_tui.editor.words import LABEL, fitted, visible
+from jiboo_tui.translation import tr
 
 
 def explained(error: Exception) -> str:
@@ -24,41 +23,50 @@ def explained(error: Exception) -> str:
     return visible(tr(str(error)) if isinstance(error, JibooError) else f"{type(error).__name__}: {error}")
 
 
-class Dialog(ModalScreen[T | None], TranslatedScreen[T | None]):
-    """A box low on the screen, so that the cues stay in sight."""
+async def run_binding(widget: Widget, event: events.Key, take: Callable[[events.Key], bool]) -> None:
+    """Here and now, unless `take` wants the key. Left to bubble, it falls behind the rest of a burst."""
+    screen = widget.screen
+    if screen.focused is not widget or not screen.is_active:  # behind the key that left the widget
+        widget.app.post_message(events.Key(event.key, event.character))
+    elif not take(event):
+        if not (found := screen.active_bindings.get(event.key)):
+            return
+        await widget.app.run_action(found.binding.action, found.node)
+    event.stop()
+    event.prevent_default()
 
-    CSS_PATH = "editor.tcss"
+
+class Dialog(Widget):
+    """A box low on the desk, so that the cues stay in sight. A screen of its own would redraw them all."""
+
     DEFAULT_CLASSES = "editor-dialog"
     BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave", "Cancel")]
+    ALLOW_SELECT = False
 
-    def __init__(self, title: str, keys: str) -> None:
+    def __init__(self, title: str) -> None:
         super().__init__()
-        self._title, self._keys = title, keys
+        self.border_title = Content(visible(title))
+        self.left: Callable[[Any], None] | None = None  # is given the answer, or None; set while it is open
 
-    def compose(self) -> ComposeResult:
-        with Vertical(classes="box") as box:
-            box.border_title, box.border_subtitle = Content(visible(self._title)), Content(self._keys)
-            yield from self.contents()
+    @property
+    def first(self) -> Widget:
+        """What has the focus when it opens."""
+        return self
 
-    def contents(self) -> ComposeResult:
-        yield from ()
+    async def on_key(self, event: events.Key) -> None:
+        if self is self.first:
+            await run_binding(self, event, lambda _: False)
 
-    def on_mount(self) -> None:
-        self.set_focus(next(iter(self.focus_chain), None))  # at once, since keys may be waiting
-
-    def on_click(self, event: events.Click) -> None:
-        if event.widget is self:
-            self.action_leave()
-
-    def action_leave(self, result: T | None = None) -> None:
-        if self.is_active:
-            self.dismiss(result)
+    def action_leave(self, answer: object = None) -> None:
+        if left := self.left:
+            self.left = None
+            left(answer)
 
 
-class Form(Dialog[bool]):
+class Form(Dialog):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("enter", "accept", "OK"),
-        Binding("down,tab", "turn(1)", "Next line", show=False),
+        Binding("tab,down", "turn(1)", "Next line"),
         Binding("up,shift+tab", "turn(-1)", "Previous line", show=False),
     ]
 
@@ -71,43 +79,46 @@ class Form(Dialog[bool]):
         changed: Callable[[], str] | None = None,
     ) -> None:
         """If `submit` raises a `JibooError`, the form stays and says why. `changed` gives a line to show."""
-        super().__init__(title, tr("enter OK · tab next · esc cancel"))
+        super().__init__(title)
         self._rows, self._submit, self._changed = rows, submit, changed
         self._hint = Static(visible(hint), markup=False, classes="offers") if isinstance(hint, str) else hint
+        self._hint.display = hint != ""
         self._status = Static(markup=False, classes="status")
 
-    def contents(self) -> ComposeResult:
-        for name, widget in self._rows:
-            yield Horizontal(Label(name, markup=False), widget, classes="row")
-        yield self._hint
-        with Horizontal(classes="row"):
-            yield self._status
-            button = Button(tr("OK"), "primary", compact=True)
-            button.can_focus = False
-            yield button
+    @property
+    def first(self) -> Widget:
+        return self._rows[0][1]
+
+    def compose(self) -> ComposeResult:
+        yield from (widget for _, widget in self._rows)
+        yield from (self._hint, self._status)
+
+    def render_line(self, y: int) -> Strip:
+        """Each row's name, beside its widget."""
+        name = next((name for name, widget in self._rows if widget.virtual_region.y == y), "")
+        style = self.visual_style.rich_style
+        return Strip([Segment(fitted(name, LABEL - 1), style + Style(dim=True))]).adjust_cell_length(
+            self.size.width, style
+        )
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "turn" or len(self._rows) > 1
 
     def action_turn(self, step: int) -> None:
-        """To another row, which may have several boxes to tick."""
         rows = [widget for _, widget in self._rows]
-        at = next(
-            (at for at, row in enumerate(rows) if self.focused and row in self.focused.ancestors_with_self), 0
-        )
-        row = rows[(at + step) % len(rows)]
-        self.set_focus(row if row.can_focus else row.children[0])
+        at = next((at for at, row in enumerate(rows) if row is self.screen.focused), 0)
+        self.screen.set_focus(rows[(at + step) % len(rows)], scroll_visible=False)
 
     def on_input_changed(self) -> None:
         if self._changed:
             self._status.remove_class("-error").update(visible(self._changed()))
 
-    on_checkbox_changed = on_input_changed
-
-    def on_button_pressed(self) -> None:
-        self.action_accept()
+    on_ticks_changed = on_input_changed
 
     def action_accept(self) -> None:
         try:
-            if self.is_active:
+            if self.left:
                 self._submit()
-                self.action_leave(True)
+                self.action_leave()
         except JibooError as error:
             self._status.add_class("-error").update(explained(error))

@@ -14,6 +14,8 @@ from textual.widgets.input import Selection
 from jiboo.editing import Session
 from jiboo.errors import JibooError
 from jiboo.lines import has_han
+from jiboo_tui import pace
+from jiboo_tui.editor.dialog import run_binding
 from jiboo_tui.editor.words import LINE_BREAK, visible
 from jiboo_tui.translation import later, tr
 
@@ -49,15 +51,7 @@ class Field(Input):
         return action not in ("submit", "scroll_up", "scroll_down")  # those keys are the form's
 
     async def on_key(self, event: events.Key) -> None:
-        """Bindings are run here and now. Left to bubble, they fall behind the letters of a burst of keys."""
-        if self.screen.focused is not self or not self.screen.is_active:  # behind the key that left the field
-            self.app.post_message(events.Key(event.key, event.character))
-        elif not self._take(event):
-            if not (found := self.screen.active_bindings.get(event.key)):
-                return
-            await self.app.run_action(found.binding.action, found.node)
-        event.stop()
-        event.prevent_default()
+        await run_binding(self, event, self._take)
 
     def _take(self, event: events.Key) -> bool:
         """Whether a subclass has dealt with the key."""
@@ -117,7 +111,8 @@ class HanField(Field):
 
     def _prepare(self) -> None:
         try:
-            self._session.assistant.spelling()
+            with pace.loading():
+                self._session.assistant.spelling()
             self.call_later(self._offer)
         except JibooError as error:
             self.notify(visible(str(error)), severity="error", markup=False)
@@ -188,5 +183,5 @@ class HanField(Field):
         each = max(1, (self.size.width - 36) // (cell_len(chosen.text) + 2))
         page = self._candidates[self._chosen // each * each :][:each]
         words = ((f" {visible(word.text)} ", "reverse bold" if word is chosen else "") for word in page)
-        place, keys = f" {self._chosen + 1}/{len(self._candidates)} ", tr("space take · tab next")
+        place, keys = f" {self._chosen + 1}/{len(self._candidates)} ", tr("Space takes it, Tab the next")
         self._offers.update(Content.assemble(*words, place, chosen.roman, (f"  {keys}", "dim")), layout=False)

@@ -1,17 +1,11 @@
 """The editor's questions. Each form is given what to do with its answer."""
 
-import os
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import ClassVar
 
-from textual.binding import Binding, BindingType
-from textual.containers import Horizontal
-from textual.content import Content
 from textual.suggester import SuggestFromList
 from textual.widget import Widget
-from textual.widgets import Checkbox
 
 from jiboo.document import Entry
 from jiboo.editing import EditError, Session
@@ -20,34 +14,10 @@ from jiboo.formats import FORMATS
 from jiboo.rendering import ROMAN, Rendering, line_called
 from jiboo_tui.editor.dialog import Form
 from jiboo_tui.editor.field import Field, HanField, offers_for
+from jiboo_tui.editor.ticks import Ticks
 from jiboo_tui.editor.words import amount_ms, headings, time_ms
 from jiboo_tui.translation import tr
-
-
-class Tick(Checkbox, inherit_bindings=False):
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("space", "toggle_button", show=False),
-        Binding("right", "app.focus_next", show=False),
-        Binding("left", "app.focus_previous", show=False),
-    ]
-
-    def watch_value(self) -> None:
-        self.BUTTON_INNER = "✓" if self.value else " "  # so that it is not told by colour alone
-        super().watch_value()
-
-
-class Ticks(Horizontal):
-    def __init__(self, labels: Mapping[str, str], ticked: Collection[str]) -> None:
-        self._ticks = {
-            name: Tick(Content(label), name in ticked, compact=True) for name, label in labels.items()
-        }
-        for tick in self._ticks.values():
-            tick.BUTTON_INNER = "✓" if tick.value else " "
-        super().__init__(*self._ticks.values())
-
-    @property
-    def ticked(self) -> list[str]:
-        return [name for name, tick in self._ticks.items() if tick.value]
+from jiboo_tui.words import located
 
 
 def _plain(field: Field) -> str:
@@ -163,14 +133,16 @@ def glossary(session: Session, term: str, reading: str, go: Callable[[str, str, 
     return Form(title, rows, lambda: go(name.text, roman.text, mandarin.text), offers, follow)
 
 
-def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], None]) -> Form:
+def export(
+    session: Session, last: Path | None, go: Callable[[Rendering, Path | None, list[str]], None]
+) -> Form:
     def submit() -> None:
         chosen, ticked = lines.ticked, options.ticked
         if not chosen or not (formats.ticked or videos.ticked):
             raise EditError(tr("Tick at least one line, and one format or video."))
         order = usual.lines if set(usual.lines) == set(chosen) else tuple(chosen)
         roman = ("poj" if "poj" in ticked else "tailo") if ROMAN in chosen else None
-        out = session.json.parent / os.path.expanduser(folder.text.strip()) if folder.text.strip() else None  # noqa: PTH111
+        out = located(folder.text.strip(), session.json.parent) if folder.text.strip() else None
         go(
             Rendering(tuple(formats.ticked), order, "split" in ticked, roman, "verbatim" in ticked),
             out,
@@ -190,7 +162,7 @@ def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], N
         [name for name, is_set in set_now.items() if is_set],
     )
     videos = Ticks({"mux": tr("Mux as tracks"), "burn": tr("Burn into the picture")}, ())
-    folder = Field()
+    folder = _selected(Field(str(last or "")))
     folder.placeholder = tr("beside the JSON")
     rows: list[tuple[str, Widget]] = [
         (tr("Formats"), formats),
@@ -198,6 +170,4 @@ def export(session: Session, go: Callable[[Rendering, Path | None, list[str]], N
         (tr("Options"), options),
     ]
     rows += [(tr("Video"), videos)] if session.video else []
-    return Form(
-        tr("Export"), [*rows, (tr("Folder"), folder)], submit, tr("Arrows move, and space ticks a box.")
-    )
+    return Form(tr("Export"), [*rows, (tr("Folder"), folder)], submit)

@@ -9,7 +9,9 @@ from textual.binding import Binding, BindingType
 
 from jiboo_tui.translation import later
 
-_HINTED = ("doubt(False)", "edit", "play(False)", "alternatives", "review", "export")
+# In this order, as many as fit.
+_HINTED = ("doubt(False)", "play(False)", "edit", "alternatives", "review", "export", "close")
+_HINTED_IF_WIDE = ("split", "merge", "undo", "find", "recognise")
 
 MOVING = [
     Binding("down,j", "move(1)", "Next cue"),
@@ -25,7 +27,7 @@ MOVING = [
     Binding("right", "character(1)", "Next character"),
     Binding("left", "character(-1)", "Previous character"),
     Binding("ctrl+g,colon", "go_to", "Go to a cue or a time"),
-    Binding("ctrl+f,slash", "find", "Find"),
+    Binding("slash,ctrl+f", "find", "Find"),
     Binding("f3,f", "find_again(1)", "Find the next"),
     Binding("shift+f3,F", "find_again(-1)", "Find the previous"),
     Binding("escape", "clear", "Stop playing, and clear the selection"),
@@ -43,18 +45,18 @@ REVIEWING = [
     Binding(
         "a,ctrl+o", "alternatives", "Others", tooltip="Offer alternatives and homophones for the character"
     ),
-    Binding("v,ctrl+k", "review", "Reviewed", tooltip="Mark as reviewed and go on, or take the mark off"),
+    Binding("v,ctrl+k", "review", "✓", tooltip="Mark as reviewed and go on, or take the mark off"),
 ]
 CHANGING = [
-    Binding("ctrl+z,u", "undo", "Undo"),
+    Binding("u,ctrl+z", "undo", "Undo"),
     Binding("ctrl+y,U", "redo", "Redo"),
-    Binding("ctrl+x,s", "split", "Split"),
-    Binding("ctrl+w,m", "merge", "Merge with the next, or merge the selection"),
+    Binding("s,ctrl+x", "split", "Split"),
+    Binding("m,ctrl+w", "merge", "Merge", tooltip="Merge with the next, or merge the selection"),
     Binding("ctrl+n,i", "insert(False)", "Insert a cue after"),
     Binding("insert,I", "insert(True)", "Insert a cue before"),
     Binding("delete,d", "delete", "Delete"),
     Binding("ctrl+r,R", "replace", "Replace"),
-    Binding("f6,r", "recognise", "Recognise again"),
+    Binding("r,f6", "recognise", "Recognise again"),
     Binding("f7,g", "glossary", "Add a name to the glossary"),
     Binding("f8,w", "speaker", "Name the speaker"),
     Binding("f9,M", "translate", "Write the Mandarin afresh"),
@@ -85,20 +87,15 @@ GROUPS = {
     later("Editor: timing"): TIMING,
     later("Editor: files"): FILING,
 }
-
-GROUPS = {
-    later("Editor: reviewing"): REVIEWING,
-    later("Editor: moving about"): MOVING,
-    later("Editor: changing cues"): CHANGING,
-    later("Editor: timing"): TIMING,
-    later("Editor: files"): FILING,
-}
 _ALL = [binding for group in GROUPS.values() for binding in group]
 COMMANDS = frozenset(binding.action.partition("(")[0] for binding in _ALL)
 FOR_HOKKIEN = ("alternatives", "translate", "spell")
 WITHOUT_CUES = ("insert", "undo", "redo", "save", "picture", "glossary", "close")
 
+_ORDER = {action: at for at, action in enumerate((*_HINTED, *_HINTED_IF_WIDE))}
+
 # With priority they run in the order typed, however many keys arrive at once.
 BINDINGS: list[BindingType] = [
-    replace(binding, priority=True, show=binding.action in _HINTED) for binding in _ALL
+    replace(binding, priority=True, show=binding.action in _ORDER)
+    for binding in sorted(_ALL, key=lambda binding: _ORDER.get(binding.action, len(_ORDER)))
 ]

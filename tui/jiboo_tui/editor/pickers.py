@@ -4,70 +4,79 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, ClassVar
 
 from rich.cells import cell_len
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.content import Content
-from textual.widgets import OptionList, Static
+from textual.strip import Strip
+from textual.widget import Widget
+from textual.widgets import Static
 
 from jiboo.cue import Cue
 from jiboo.editing import MINE, Disagreement, cutting
-from jiboo.editing.draft import Side
 from jiboo.editing.syllables import places
 from jiboo.languages import Languages
 from jiboo_tui.editor.dialog import Dialog, explained
-from jiboo_tui.editor.words import fitted, headings, visible
+from jiboo_tui.editor.words import LABEL, fitted, headings, visible
 from jiboo_tui.translation import tr
+from jiboo_tui.widgets.cells import REST, Cell
+from jiboo_tui.widgets.dialogs import Choices
 
 if TYPE_CHECKING:
     from jiboo.editing.alternatives import Alternative, Alternatives
 
-_AROUND = 6  # characters shown on each side of an alternative
+_AROUND = 5  # characters shown on each side of an alternative
 _MOST_CONFLICTS = 3
 
 
-class AlternativePicker(Dialog["Alternative"]):
+class AlternativePicker(Dialog):
+    """Answers with an `Alternative`."""
+
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("right", "character(1)", "Next character", priority=True),
-        Binding("left", "character(-1)", "Previous character", priority=True),
+        Binding("left", "character(-1)", "Previous character", priority=True, show=False),
         Binding("space,f5", "listen", "Play"),
+        *(Binding(str(number), f"take({number - 1})", show=False, priority=True) for number in range(1, 10)),
     ]
 
     def __init__(
         self, cue: Cue, at: int, load: Callable[[], "Alternatives"], listen: Callable[[], None]
     ) -> None:
-        super().__init__(
-            tr("Alternatives and homophones"),
-            tr("1-9 or enter take · ←→ character · space play · esc cancel"),
-        )
+        super().__init__(tr("Alternatives and homophones"))
         self._cue, self._places, self.at, self._load, self.action_listen = cue, places(cue), at, load, listen
         self._alternatives: Alternatives | None = None
         self._found: list[Alternative] = []
+        self._rows: list[list[Cell]] = []
         self._is_busy = False
-        self._line, self._list = Static(), OptionList(markup=False, compact=True)
+        self._line, self._list = Static(), Choices(lambda: self._rows, self.action_take)
 
-    def contents(self) -> ComposeResult:
-        yield self._line
-        yield self._list
+    @property
+    def first(self) -> Widget:
+        return self._list
+
+    def compose(self) -> ComposeResult:
+        yield from (self._line, self._list)
 
     def on_mount(self) -> None:
         self.action_character(0)
 
     def action_character(self, step: int) -> None:
-        self.at, self._found = max(0, min(self.at + step, len(self._places) - 1)), []
+        self.at = max(0, min(self.at + step, len(self._places) - 1))
         start, stop = self._places[self.at][:2]
-        text = visible(self._cue.text)
+        text, mandarin = visible(self._cue.text), (visible(self._cue.translation), "$text-muted")
         self._line.update(
             Content.assemble(
-                text[:start],
-                (text[start:stop], "reverse bold"),
-                text[stop:],
-                "  ",
-                (visible(self._cue.translation), "$text-muted"),
+                " ", text[:start], (text[start:stop], "reverse bold"), text[stop:], "  ", mandarin
             )
         )
-        self._list.set_options([tr("Listening…")])
+        self._offer([], tr("Listening…"))
         self._ask()
+
+    def action_take(self, row: int) -> None:
+        if row < len(self._found):
+            self.action_leave(self._found[row])
 
     def _ask(self) -> None:
         if not self._is_busy:
@@ -85,100 +94,120 @@ class AlternativePicker(Dialog["Alternative"]):
 
     def _show(self, at: int, found: list["Alternative"], otherwise: str) -> None:
         self._is_busy = False
-        if at != self.at:
+        if at == self.at:
+            self._offer(found, otherwise)
+        else:
             self._ask()
-            return
+
+    def _offer(self, found: list["Alternative"], otherwise: str) -> None:
         self._found = found
-        self._list.set_options([self._option(*each) for each in enumerate(found, 1)] or [Content(otherwise)])
-        self._list.highlighted = 0 if found else None
+        self._rows = [self._cells(*each) for each in enumerate(found, 1)] or [[Cell(otherwise, "quiet")]]
+        self._list.changed()
+        self._list.move_to(0)
 
-    def _option(self, number: int, found: "Alternative") -> Content:
+    def _cells(self, number: int, found: "Alternative") -> list[Cell]:
         text, (start, stop) = visible(self._cue.text), self._places[self.at][:2]
-        return Content.assemble(
-            f"{number if number < 10 else ' '} {text[max(0, start - _AROUND) : found.start]}",
-            (found.word.text, "bold underline"),
-            f"{text[found.stop : stop + _AROUND]}  {fitted(found.word.roman, 20)}",
-            tr("homophone") if found.is_homophone else tr("also heard"),
-        )
-
-    def on_key(self, event: events.Key) -> None:
-        if (digit := event.character or "").isdecimal() and 0 < int(digit) <= len(self._found):
-            self.action_leave(self._found[int(digit) - 1])
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        if event.option_index < len(self._found):
-            self.action_leave(self._found[event.option_index])
+        before, after = text[max(0, start - _AROUND) : found.start], text[found.stop : stop + _AROUND]
+        return [
+            Cell(str(number) * (number < 10), "quiet", 1),
+            Cell(found.word.text, "accent", 7),
+            Cell(found.word.roman, "", 22),
+            Cell(before + found.word.text + after, "", REST),
+            Cell(tr("homophone") if found.is_homophone else tr("also heard"), "quiet", 10),
+        ]
 
 
-class SplitPicker(Dialog[tuple[int, int]]):
-    """The Mandarin's cut follows the Hokkien's until the user moves it."""
+class SplitPicker(Dialog, can_focus=True):
+    """Answers with both cuts. The Mandarin's follows the Hokkien's until the user moves it."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("right", "move(1)", "Next character", priority=True),
-        Binding("left", "move(-1)", "Previous character", priority=True),
-        Binding("down,up,tab", "turn", "Next line", priority=True),
-        Binding("enter,s,ctrl+x", "split", "Split", priority=True),
+        Binding("enter,s,ctrl+x", "accept", "Split"),
+        Binding("right", "move(1)", "Move the cut"),
+        Binding("left", "move(-1)", show=False),
+        Binding("down,up,tab", "turn", "Other language"),
     ]
 
     def __init__(self, cue: Cue, at: int | None, languages: Languages) -> None:
-        super().__init__(tr("Split"), tr("←→ move the cut · ↑↓ other language · enter split · esc cancel"))
+        super().__init__(tr("Split"))
         self._texts = cue.text, cue.translation
         at = at if at in cutting.offsets(cue.text) else None
         self._cuts = [cutting.likeliest_cut(cue.text, cue.roman) if at is None else at, 0]
         self._row, self._follows = int(not cue.text and bool(languages.translation)), True
         self._headings = [heading for name, heading in headings(languages).items() if name != "roman"]
-        self._lines = [Static() for _ in self._headings]
+        self._follow()
 
-    def contents(self) -> ComposeResult:
-        yield from self._lines
-
-    def on_mount(self) -> None:
-        self._show()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "turn" or len(self._headings) > 1
 
     def action_move(self, step: int) -> None:
-        text, at = self._texts[self._row], self._cuts[self._row]
-        further = [each for each in (0, *cutting.offsets(text), len(text)) if (each - at) * step > 0]
-        self._cuts[self._row] = min(further, key=lambda each: abs(each - at), default=at)
-        self._follows &= not self._row
-        self._show()
+        at = self._cuts[self._row]
+        further = [each for each in self._choices() if (each - at) * step > 0]
+        self._cut(min(further, key=lambda each: abs(each - at), default=at))
 
     def action_turn(self) -> None:
-        self._row = (self._row + 1) % len(self._lines)
-        self._show()
+        self._row = 1 - self._row
+        self.refresh()
 
-    def action_split(self) -> None:
+    def action_accept(self) -> None:
         self.action_leave((self._cuts[0], self._cuts[1]))
 
     def on_click(self, event: events.Click) -> None:
-        if event.widget in self._lines:
-            self._row = int(event.widget is not self._lines[0])
-            text = visible(self._texts[self._row])
-            choices = (0, *cutting.offsets(self._texts[self._row]), len(text))
-            self._cuts[self._row] = min(choices, key=lambda at: abs(11 + cell_len(text[:at]) - event.x))
-            self._follows &= not self._row
-            self.action_split() if event.chain > 1 else self._show()
+        if event.chain > 1:  # the first click has moved the text under the pointer
+            self.action_accept()
+        elif (where := event.get_content_offset(self)) and where.y < len(self._headings):
+            self._row = where.y
+            text, x = visible(self._texts[where.y]), where.x + self._hidden(where.y) - LABEL - 1
+            self._cut(min(self._choices(), key=lambda at: abs(cell_len(text[:at]) - x)))
 
-    def _show(self) -> None:
+    def _choices(self) -> tuple[int, ...]:
+        return 0, *cutting.offsets(self._texts[self._row]), len(self._texts[self._row])
+
+    def _cut(self, at: int) -> None:
+        self._cuts[self._row] = at
+        self._follows &= not self._row
+        self._follow()
+        self.refresh()
+
+    def _follow(self) -> None:
         if self._follows:
             self._cuts[1] = cutting.matching_cut(self._texts[0], self._cuts[0], self._texts[1])
-        for row, name in enumerate(self._headings):
-            text, at, is_chosen = visible(self._texts[row]), self._cuts[row], row == self._row
-            heading = fitted(f"{'>' if is_chosen else ' '}{name}", 10), "$text-muted"
-            self._lines[row].update(
-                Content.assemble(
-                    heading, text[:at], (" | ", "reverse bold" if is_chosen else "bold"), text[at:]
-                )
-            )
+
+    def _hidden(self, row: int) -> int:
+        """The columns cut from the start of a long line, so that its cut stays in sight."""
+        before = cell_len(visible(self._texts[row])[: self._cuts[row]])
+        return max(0, before - (self.size.width - LABEL) * 2 // 3)
+
+    def render_line(self, y: int) -> Strip:
+        style, width = self.visual_style.rich_style, self.size.width
+        if y >= len(self._headings):
+            return Strip.blank(width, style)
+        text, at, is_chosen = visible(self._texts[y]), self._cuts[y], y == self._row
+        heading = Segment(fitted(f"{'›' if is_chosen else ' '}{self._headings[y]}", LABEL), style)
+        cut = Segment(" | ", style + Style(bold=True, reverse=is_chosen))
+        line = Strip([Segment(text[:at], style), cut, Segment(text[at:], style)]).crop(self._hidden(y))
+        return Strip.join([Strip([heading]), line]).adjust_cell_length(width, style)
 
 
-class SidePicker(Dialog[Side]):
+class SidePicker(Dialog):
+    """Answers with a `Side`."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "leave", "Decide later")]
+
     def __init__(self, disagreement: Disagreement) -> None:
-        super().__init__(
-            tr("Someone else changed the same cues"), tr("↑↓ choose · enter OK · esc decide later")
-        )
-        self._conflicts, self._files = disagreement.conflicts, disagreement.files
+        super().__init__(tr("Someone else changed the same cues"))
+        self._conflicts, self._sides = disagreement.conflicts, [MINE, *disagreement.files]
+        names = [
+            tr("Keep mine"),
+            *(tr("Take those in {name}", name=file.name) for file in disagreement.files),
+        ]
+        self._list = Choices(lambda: [[Cell(name, width=REST)] for name in names], self._take)
+        self._list.cursor = -1  # so that an Enter that was meant for a cue decides nothing
 
-    def contents(self) -> ComposeResult:
+    @property
+    def first(self) -> Widget:
+        return self._list
+
+    def compose(self) -> ComposeResult:
         yield Static(
             tr(
                 "Conflicts: {count}. All other changes are kept, from both sides.", count=len(self._conflicts)
@@ -187,12 +216,8 @@ class SidePicker(Dialog[Side]):
         )
         for conflict in self._conflicts[:_MOST_CONFLICTS]:
             yield Static(visible(conflict), markup=False, classes="conflict")
-        theirs = (Content(tr("Take those in {name}", name=visible(file.name))) for file in self._files)
-        # Nothing is highlighted at first, so that an enter that was meant for a cue decides nothing.
-        yield OptionList(tr("Keep mine"), *theirs, markup=False, compact=True)
+        yield self._list
 
-    def on_mount(self) -> None:
-        self.query_one(OptionList).highlighted = None
-
-    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.action_leave(self._files[event.option_index - 1] if event.option_index else MINE)
+    def _take(self, row: int) -> None:
+        if row >= 0:
+            self.action_leave(self._sides[row])

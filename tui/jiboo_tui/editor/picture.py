@@ -2,9 +2,8 @@
 
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
 from rich.color import Color
 from rich.segment import Segment
 from rich.style import Style
@@ -15,6 +14,10 @@ from textual.widget import Widget
 
 from jiboo.errors import JibooError
 from jiboo_tui import graphics
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
 
 _SETTLE_S = 0.15  # so that a held key decodes nothing
 _PIXELS = 640, 360
@@ -61,23 +64,24 @@ class Picture(Widget):
         finally:
             self.call_later(self._draw, rows, [] if rows is None or self._image else _half_cells(rows))
 
-    def _draw(self, rows: NDArray[np.uint8] | None, lines: list[Strip]) -> None:
-        self._is_busy, self._lines = False, lines
+    def _draw(self, rows: "NDArray[np.uint8] | None", lines: list[Strip]) -> None:
+        is_same, self._is_busy, self._lines = lines == self._lines, False, lines
         if self._image:
             from PIL import Image
 
             self._image.image = None if rows is None else Image.fromarray(rows)
-        self.refresh()
+        if not is_same:
+            self.refresh()
         self._fetch()
 
     def render_line(self, y: int) -> Strip:
-        at, blank = y - (self.size.height - len(self._lines)) // 2, self.rich_style
+        at, blank = y - (self.size.height - len(self._lines)) // 2, self.visual_style.rich_style
         line = self._lines[at] if 0 <= at < len(self._lines) else Strip([])
         margin = Strip.blank(max(0, self.size.width - line.cell_length) // 2, blank)
         return Strip.join([margin, line]).adjust_cell_length(self.size.width, blank)
 
 
-def _half_cells(rows: NDArray[np.uint8]) -> list[Strip]:
+def _half_cells(rows: "NDArray[np.uint8]") -> list[Strip]:
     colours = [[Color.from_rgb(*pixel) for pixel in row] for row in (rows & 0xF8).tolist()]
     return [
         Strip([Segment("▀", Style.from_color(*pair)) for pair in zip(upper, lower, strict=True)]).simplify()

@@ -1,5 +1,6 @@
 """The editor's screen: it opens the file, and passes keys on to the commands."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -8,6 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Static
 
+from jiboo_tui import pace
 from jiboo_tui.editor import keys
 from jiboo_tui.translation import TranslatedScreen, tr
 from jiboo_tui.widgets.bars import Hints
@@ -25,13 +27,13 @@ class EditorScreen(TranslatedScreen[None]):
     """
 
     AUTO_FOCUS = ""  # only a field that is being typed in has it
-    CSS_PATH = "editor.tcss"
     BINDINGS: ClassVar[list[BindingType]] = keys.BINDINGS
     KEY_GROUPS = keys.GROUPS
 
-    def __init__(self, path: Path, video: Path | None = None) -> None:
+    def __init__(self, path: Path, video: Path | None, farewell: Callable[[str], None]) -> None:
+        """`farewell` is told what failed when there was no longer a screen to say it on."""
         super().__init__()
-        self.path, self.video = path, video
+        self.path, self.video, self._farewell = path, video, farewell
         self.desk: Desk | None = None
         self._commands: Commands | None = None
         self._was_warned = False
@@ -43,6 +45,11 @@ class EditorScreen(TranslatedScreen[None]):
     def on_mount(self) -> None:
         self.run_worker(self._open, thread=True)
 
+    @property
+    def is_modal(self) -> bool:
+        return bool(self.desk and self.desk.dialog)
+
+    @pace.loading()
     def _open(self) -> None:
         from jiboo.editing import Session
         from jiboo.editing.errors import NoSubtitlesError
@@ -61,10 +68,15 @@ class EditorScreen(TranslatedScreen[None]):
         from jiboo_tui.editor.commands import Commands
         from jiboo_tui.editor.desk import Desk
 
-        self.query_one("#opening").display = False
-        await self.mount(desk := Desk(session), before=0)
+        with self.app.batch_update():
+            self.query_one("#opening").display = False
+            await self.mount(desk := Desk(session, self._say_farewell), before=0)
         self.desk, self._commands = desk, Commands(desk)
         self.refresh_bindings()
+
+    def _say_farewell(self, error: Exception) -> None:
+        if not self._was_warned:
+            self._farewell(str(error))
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         if action not in keys.COMMANDS:
@@ -73,7 +85,7 @@ class EditorScreen(TranslatedScreen[None]):
             return action == "close"
         if action in keys.FOR_HOKKIEN and not self.desk.session.languages.spoken.is_hokkien:
             return False
-        return not self.desk.form.is_open and (bool(self.desk.table.entries) or action in keys.WITHOUT_CUES)
+        return not self.desk.is_asking and (bool(self.desk.table.entries) or action in keys.WITHOUT_CUES)
 
     def __getattr__(self, name: str) -> Any:
         """Each command is an action."""
@@ -89,13 +101,13 @@ class EditorScreen(TranslatedScreen[None]):
         with desk.changing():
             dialog = getattr(commands, command)(*(each for each in (first, second) if each is not None))
         if dialog:
-            await self.app.push_screen(dialog, self._answered)
+            await desk.ask(dialog, self._answered)
 
     def _answered(self, answer: object) -> None:
-        """A form has done its work already, and answers True."""
+        """A form has done its work already, and has no answer."""
         assert self.desk and self._commands
         with self.desk.changing():
-            if answer and answer is not True:
+            if answer:
                 self._commands.answer(answer)
 
     def at_stake(self) -> str:
@@ -114,6 +126,7 @@ class EditorScreen(TranslatedScreen[None]):
             self._was_warned = True
             desk.view.say(tr("Not done yet: {activity}. Press q again to stop it.", activity=desk.activity))
         else:
+            desk.view.say(tr("Writing the subtitle files…"))
             desk.work(desk.session.publish, self._leave, self._stay)
 
     def _leave(self, _: object) -> None:
@@ -132,5 +145,6 @@ class EditorScreen(TranslatedScreen[None]):
             )
 
     def on_unmount(self) -> None:
+        pace.release()
         if self._commands:
             self._commands.is_cancelled = True

@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual import events
@@ -11,8 +12,10 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from jiboo.cue import LOW_CONFIDENCE
 from jiboo.document import Entry
 from jiboo.editing import Session
+from jiboo.editing.history import difference, positions
 from jiboo.editing.syllables import places, reading_speed
 from jiboo_tui.editor.words import fitted, headings, ink, label, marked, visible
 from jiboo_tui.translation import tr
@@ -20,6 +23,7 @@ from jiboo_tui.words import fence
 
 _ROOMY, _WIDE = 110, 150  # columns that leave room for the Tâi-lô, and for the end time
 _ROWS, _INKS = ("cursor", "selected"), ("quiet", "doubt", "broken", "reviewed")
+_FIGURES = ("number", "length", "speed")
 _CONTEXT = 2  # rows that stay in sight beyond the cursor
 
 
@@ -39,7 +43,9 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
         self._session, self._zero = session, session.document.timecode
         self.entries = session.entries  # as they are shown, whatever another thread does to the session's
         self.cursor = self.anchor_row = 0
-        self._has_speakers, self._lines = False, list(headings(session.languages))
+        self._lines = list(headings(session.languages))
+        self._spoken_by = sum(bool(entry.speaker) for entry in self.entries)  # the cues with a speaker
+        self._layout: tuple[int, tuple[tuple[str, int], ...]] | None = None
         self._drawn: dict[int, tuple[Entry | None, str]] = {}  # by row, what is on the screen
         self._rows: LRUCache[object, tuple[Entry, Strip]] = LRUCache(500)
         self._styles: dict[str, Style] = {}
@@ -60,12 +66,14 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
     def reload(self, number: int | None = None) -> None:
         """Show the session's cues, with the cursor on this id, or else on the cue that it was on."""
         ends = [self.entries[at].id if self.entries else None for at in (self.cursor, self.anchor_row)]
-        columns, self.entries = self._columns(), self._session.entries
-        indexes = {entry.id: at for at, entry in enumerate(self.entries)}
+        before, after = difference(self.entries, entries := self._session.entries)
+        for sign, side in (-1, before), (1, after):
+            self._spoken_by += sign * sum(bool(entry and entry.speaker) for entry in side.values())
+        was, self.entries, self._layout = self._layout, entries, None
         cursor, anchor = (-1 if each is None else each for each in (ends if number is None else [number] * 2))
-        self._has_speakers = any(entry.speaker for entry in self.entries if entry.added)
-        self.virtual_size = Size(0, len(self.entries) + 1)
-        if self._columns() != columns:
+        indexes = {entries[at].id: at for at in positions(entries, {cursor, anchor})}
+        self.virtual_size = Size(0, len(entries) + 1)
+        if self._laid_out() != was:
             self.refresh()
         at = indexes.get(cursor, self.cursor if anchor in indexes else min(self.cursor, self.anchor_row))
         self.anchor_row = indexes.get(anchor, at)
@@ -77,9 +85,13 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             self.anchor_row = self.cursor
         self._reveal()
         top = self.scroll_offset.y
-        for row in range(top, top + self.page):
-            if self._drawn.get(row) != self._state(row):
-                self.refresh_line(row + 1)
+        if stale := [row for row in range(top, top + self.page) if not self._is_drawn(row)]:
+            width = self._laid_out()[0]
+            self.refresh(*(Region(0, row - top + 1, width, 1) for row in stale))
+
+    def _is_drawn(self, index: int) -> bool:
+        drawn, now = self._drawn.get(index), self._state(index)
+        return drawn is not None and drawn[0] is now[0] and drawn[1] == now[1]
 
     def _state(self, index: int) -> tuple[Entry | None, str]:
         kind = "cursor" if index == self.cursor else "selected" if index in self.selected else ""
@@ -93,6 +105,8 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             self.scroll_to_region(around, animate=False, immediate=True, x_axis=False)
 
     def on_resize(self) -> None:
+        self._layout = None
+        self.refresh()
         self._reveal()
 
     def notify_style_update(self) -> None:
@@ -108,12 +122,12 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             self.post_message(self.Moved(False))
 
     def render_line(self, y: int) -> Strip:
-        width, index = self.scrollable_content_region.width, self.scroll_offset.y + y - 1
+        (width, columns), index = self._laid_out(), round(self.scroll_y) + y - 1
         if not y:
             names = {"number": "#", "start": tr("Start"), "end": tr("End"), "length": tr("Dur")}
             names |= {"speed": tr("CPS"), "speaker": tr("Speaker")}
             names |= headings(self._session.languages)
-            text = " ".join(fitted(names.get(name, ""), size) for name, size in self._columns().items())
+            text = " ".join(_cell(name, names.get(name, ""), size) for name, size in columns)
             return Strip([Segment(fitted(text, width), self.get_component_rich_style("cues--heading"))])
         entry, kind = self._drawn[index] = self._state(index)
         if not self._styles:
@@ -121,18 +135,28 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             self._styles |= {name: self.get_component_rich_style(f"cues--{name}") for name in _ROWS}
         if entry is None:
             return Strip.blank(width, self._styles[""])
-        style, columns = self._styles[kind], tuple(self._columns().items())
+        style = self._styles[kind]
         key = index, id(entry), style, columns  # the entry is kept with its row, so no other gets its id
         if key not in self._rows:
-            self._rows[key] = entry, Strip(self._row(index, style)).adjust_cell_length(width, style)
+            self._rows[key] = (
+                entry,
+                Strip(Segment.simplify(self._row(index, style))).adjust_cell_length(width, style),
+            )
         return self._rows[key][1]
 
-    def _columns(self) -> dict[str, int]:
-        width, time = self.scrollable_content_region.width, len(label(0, self._zero))
+    def _laid_out(self) -> tuple[int, tuple[tuple[str, int], ...]]:
+        """The width, and that of each column."""
+        if not self._layout:
+            width = self.scrollable_content_region.width
+            self._layout = width, tuple(self._columns(width).items())
+        return self._layout
+
+    def _columns(self, width: int) -> dict[str, int]:
+        time = len(label(0, self._zero))
         columns = {"mark": 1, "number": len(str(len(self.entries))), "start": time}
         columns |= {"end": time} if width >= _WIDE else {}
         columns |= {"length": 4, "speed": 4}
-        columns |= {"speaker": 12 if width >= _WIDE else 7} if self._has_speakers else {}
+        columns |= {"speaker": 12 if width >= _WIDE else 7} if self._spoken_by else {}
         room = width - sum(columns.values()) - len(columns)
         first, *others = self._lines
         if not others:
@@ -170,12 +194,11 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             "roman": (cue.roman, quiet),
             "translation": (cue.translation, Style()),
         }
-        for name, width in self._columns().items():
+        has_doubts = not entry.reviewed and any(each.confidence < LOW_CONFIDENCE for each in cue.characters)
+        for name, width in self._laid_out()[1]:
             text, own = cells[name]
-            text = fitted(
-                text.rjust(width) if name in ("number", "length", "speed") else visible(text), width
-            )
-            doubts = places(cue) if name == "text" and not entry.reviewed else ()
+            text = _cell(name, text, width)
+            doubts = places(cue) if has_doubts and name == "text" else ()
             shown = len(text.rstrip(" …"))
             marks = (
                 (each.start, each.stop, doubt) for each in doubts if each.is_doubtful and each.stop <= shown
@@ -183,6 +206,10 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             mark = fence(text)
             segments += [*[Segment(mark, style)] * bool(mark), *marked(f"{text} {mark}", style + own, marks)]
         return segments
+
+
+def _cell(column: str, text: str, width: int) -> str:
+    return fitted(" " * (width - cell_len(text)) + text if column in _FIGURES else visible(text), width)
 
 
 def _short(number: float) -> str:

@@ -4,8 +4,8 @@ import math
 from bisect import bisect_left
 from collections.abc import Sequence
 from fractions import Fraction
-from itertools import count, groupby
-from typing import ClassVar
+from itertools import accumulate, count, groupby, pairwise
+from typing import TYPE_CHECKING, ClassVar
 
 from rich.segment import Segment
 from rich.style import Style
@@ -19,6 +19,9 @@ from jiboo.editing import Session
 from jiboo.editing.moving import Edge
 from jiboo.timecode import Frames
 from jiboo_tui.editor.words import fitted, label, visible
+
+if TYPE_CHECKING:
+    from jiboo.editing.sound import Sound
 
 _ZOOMS = (10, 20, 30, 50, 70, 100, 200, 500, 1000)  # milliseconds in a column
 _USUAL_MS = 7500  # across the whole width
@@ -45,7 +48,8 @@ class Waveform(Widget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self._session, self._zero = session, session.document.timecode
+        self._zero = session.document.timecode
+        self.sound: Sound | None = None
         self.cuts_ms: Sequence[int] = session.document.source.cuts_ms if session.document.source else ()
         self._entries: Sequence[Entry] = ()
         self._index = self._zoom = self._left_ms = 0
@@ -105,11 +109,11 @@ class Waveform(Widget):
 
     def _bounds(self) -> list[tuple[int, int, int]]:
         """The index, first column and last column of each cue in sight. The current one comes last."""
-        entries, found = self._entries, []
+        entries, width, found = self._entries, self.size.width, []
         first = bisect_left(entries, self._left_ms, key=lambda entry: entry.cue.start_ms)
         for index in range(max(0, first - _LOOK_BACK), len(entries)):
             start, last = self._x(entries[index].cue.start_ms), self._x(entries[index].cue.end_ms - 1)
-            if start >= self.size.width:
+            if start >= width:
                 break
             if self._drag and index == self._index:
                 edge, began, now = self._drag
@@ -150,7 +154,11 @@ class Waveform(Widget):
 
     def render_line(self, y: int) -> Strip:
         self._lines = self._lines or self._drawn()
-        return self._lines[y] if y < len(self._lines) else Strip.blank(self.size.width, self.rich_style)
+        return (
+            self._lines[y]
+            if y < len(self._lines)
+            else Strip.blank(self.size.width, self.visual_style.rich_style)
+        )
 
     def _drawn(self) -> list[Strip]:
         width, rows = self.size.width, self.size.height - 2
@@ -174,26 +182,23 @@ class Waveform(Widget):
             styles[x] += Style(color=cut.color)
         if self._playing_ms is not None and 0 <= (x := self._x(self._playing_ms)) < width:
             styles[x] = playing
-        heights = self._heights(width, rows)
-        bars = (
-            [
-                _BARS[max(0, min(8, h - 8 * row))].replace(" ", "┊" if x in cuts else " ")
-                for x, h in enumerate(heights)
-            ]
-            for row in reversed(range(rows))
-        )
-        ruler = [cut if x in cuts else outside for x in range(width)]
-        return [_strip(self._ruler(width, cuts), ruler), *(_strip(row, styles) for row in bars), captions]
+        heights, runs = self._heights(width, rows), _runs(styles)
+        ruler = "".join(self._ruler(width, cuts))
+        lines = [_strip(ruler, _runs([cut if x in cuts else outside for x in range(width)]))]
+        for row in reversed(range(rows)):
+            bars = heights.translate(" " * 8 * row + _BARS + _BARS[-1] * 8 * rows)
+            for x in cuts:
+                bars = bars[:x] + bars[x].replace(" ", "┊") + bars[x + 1 :]
+            lines.append(_strip(bars, runs))
+        return [*lines, captions]
 
-    def _heights(self, width: int, rows: int) -> list[int]:
-        """In eighths of a row."""
-        if not (sound := self._session.sound):
-            return [0] * width
-        peaks = sound.peaks(self._left_ms, self._column_ms, width)
-        heights: list[int] = (
-            ((peaks / peaks.max(initial=_QUIETEST)) ** 0.7 * 8 * rows).round().astype(int).tolist()
-        )
-        return heights
+    def _heights(self, width: int, rows: int) -> str:
+        """A character for each column, whose code is its height in eighths of a row."""
+        if not self.sound or rows < 1:
+            return "\0" * width
+        peaks = self.sound.peaks(self._left_ms, self._column_ms, width)
+        eighths = ((peaks / peaks.max(initial=_QUIETEST)) ** 0.7 * 8 * rows).round().astype(int)
+        return "".join(map(chr, eighths.tolist()))
 
     def _ruler(self, width: int, cuts: set[int]) -> list[str]:
         cells = [" "] * width
@@ -211,7 +216,11 @@ class Waveform(Widget):
         return ["▼" if x in cuts else cell for x, cell in enumerate(cells)]
 
 
-def _strip(cells: Sequence[str], styles: Sequence[Style]) -> Strip:
-    runs = groupby(zip(cells, styles, strict=True), lambda pair: id(pair[1]))
-    pairs = (list(run) for _, run in runs)  # by identity, since styles are slow to compare
-    return Strip([Segment("".join([cell for cell, _ in run]), run[0][1]) for run in pairs], len(cells))
+def _runs(styles: Sequence[Style]) -> list[tuple[int, int, Style]]:
+    """Told apart by identity, since styles are slow to compare."""
+    edges = list(accumulate((len(list(run)) for _, run in groupby(styles, id)), initial=0))
+    return [(start, stop, styles[start]) for start, stop in pairwise(edges)]
+
+
+def _strip(cells: str, runs: Sequence[tuple[int, int, Style]]) -> Strip:
+    return Strip([Segment(cells[start:stop], style) for start, stop, style in runs], len(cells))

@@ -54,6 +54,7 @@ _OF_OTHER_LANGUAGES = {
     "unchecked_split": later("the translation was split by a guess"),
 }
 LINE_BREAK = "↵"
+LABEL = 10  # columns, for the name of a line; the stylesheet has the same
 
 # Control codes, marks that turn a line round, and the halves of a broken character.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -91,7 +92,8 @@ def fitted(text: str, width: int) -> str:
 
 def marked(text: str, style: Style, marks: Iterable[tuple[int, int, Style]]) -> list[Segment]:
     """Each mark is a start, a stop and the style to add between them."""
-    marks = list(marks)
+    if not (marks := list(marks)):
+        return [Segment(text, style)]
     edges = sorted({0, len(text), *(min(at, len(text)) for mark in marks for at in mark[:2])})
     return [
         Segment(text[start:stop], Style.chain(style, *(own for a, b, own in marks if a <= start < b)))

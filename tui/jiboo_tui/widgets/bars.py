@@ -12,7 +12,7 @@ from jiboo_tui.widgets.cells import REST, Cell, Painter, spans
 
 Entry = tuple[Cell, str]  # with the key that a click presses
 
-_RANKS = {"help": -1, "app.quit": 1, "command_palette": 2}
+_RANKS = {"help": -2, "accept": -1, "app.quit": 1, "command_palette": 2}
 
 
 class Bar(Painter):

@@ -30,7 +30,7 @@ class Painter(Widget):
 
     def paint(self, cells: Sequence[Cell], width: int, over: Style | None = None) -> Strip:
         """With a space before each cell, and after the last."""
-        base, segments = self.rich_style + over, []
+        base, segments = self.visual_style.rich_style + over, []
         for cell, (_, room) in zip(cells, spans(cells, width), strict=True):
             is_toned = cell.tone and not (over and over.color)
             style = self.get_component_rich_style(f"tone--{cell.tone}") if is_toned else base
