@@ -9,7 +9,7 @@ from typing import Protocol
 
 from jiboo import workers
 from jiboo.cache import turns
-from jiboo.inputs import Job
+from jiboo.inputs import AUDIO_SUFFIXES, Job
 from jiboo.progress import Progress
 from jiboo.result import Result
 from jiboo.task import Task
@@ -37,20 +37,23 @@ class _StoppedError(Exception):
 
 class LocalCrew:
     def __init__(self, prepare: Callable[[Job], Task | Result], jobs: int | None) -> None:
-        """Left to itself it takes long files one at a time, since each fills every core and much memory."""
-        self._prepare, self._chosen = prepare, jobs is not None
-        # One more than there are cores, for the file that is waiting for the disk.
-        self._size = jobs or workers.worker_count() + 1
+        """Left to itself it takes a small file for each core, and demanding ones one at a time."""
+        self._prepare = prepare
+        self._size, self._chosen = jobs or workers.worker_count(), jobs is not None
         self._spans = workers.new_pool()
-        self._files = ThreadPoolExecutor(self._size, "jiboo-file", workers.shared_pool.set, (self._spans,))
+        self._files = ThreadPoolExecutor(
+            self._size + 1, "jiboo-file", workers.shared_pool.set, (self._spans,)
+        )
         self._news: SimpleQueue[News] = SimpleQueue()
         self._running = 0
         self._models: Models | None = None
-        self._long, self._stopped = threading.Lock(), threading.Event()
+        self._demanding, self._stopped = threading.Lock(), threading.Event()
         self._turns = turns.Turns()
 
     def start(self, job: Job) -> bool:
-        if self._running >= self._size:
+        # Sound alone takes little memory, so one more such file may be waiting for the disk.
+        spare = not self._chosen and job.source.suffix.lower() in AUDIO_SUFFIXES
+        if self._running >= self._size + spare:
             return False
         task = self._prepare(job)
         if isinstance(task, Result):
@@ -89,7 +92,7 @@ class LocalCrew:
     @contextmanager
     def _alone(self) -> Iterator[None]:
         turns.current().wait()  # or it might hold the lock against a file that it has to wait for
-        with self._long:
+        with self._demanding:
             self._check()
             yield
 

@@ -12,12 +12,15 @@ from jiboo.errors import JibooError, MediaError, UsageError
 from jiboo.listing import matches, natural
 from jiboo.video import is_output
 
-_MEDIA = """
-    3gp aac ac3 aif aifc aiff amr ape asf au avi bwf caf dts dv eac3 f4v flac flv gxf m2t m2ts m4a m4b m4v mka
-    mkv mov mp2 mp3 mp4 mpeg mpg mts mxf oga ogg ogv opus rm rmvb ts vob w64 wav webm wma wmv wtv wv
+_AUDIO = """
+    aac ac3 aif aifc aiff amr ape au bwf caf dts eac3 flac m4a m4b mka mp2 mp3 oga ogg opus w64 wav wma wv
+"""
+_VIDEO = """
+    3gp asf avi dv f4v flv gxf m2t m2ts m4v mkv mov mp4 mpeg mpg mts mxf ogv rm rmvb ts vob webm wmv wtv
 """
 _SUBTITLES = "ass bak csv dfxp eaf itt json pfsx srt ssa textgrid toml tsv ttml txt vtt xml"
-MEDIA_SUFFIXES = frozenset(f".{name}" for name in _MEDIA.split())
+AUDIO_SUFFIXES = frozenset(f".{name}" for name in _AUDIO.split())
+MEDIA_SUFFIXES = AUDIO_SUFFIXES | {f".{name}" for name in _VIDEO.split()}
 _MEDIA_ENDINGS = tuple(MEDIA_SUFFIXES)
 SUBTITLE_FOLDERS = frozenset({"sub", "subs", "subtitle", "subtitles", "字幕"})
 # What a shell's * also matches in a folder of videos.

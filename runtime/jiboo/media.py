@@ -59,6 +59,7 @@ class Media:
     has_subtitles: bool
     tracks: tuple[Track, ...]
     feeds: tuple[Feed, ...]  # what `audio` decodes: at first, the file's default track
+    pixels: int = 0  # in one frame
 
     @classmethod
     def open(cls, path: Path) -> Self:
@@ -77,6 +78,7 @@ class Media:
                 bool(container.streams.subtitles),
                 tuple(map(_track, streams)),
                 (Feed(1 if best is None else [stream.index for stream in streams].index(best.index) + 1),),
+                picture.width * picture.height if picture and picture.codec_context else 0,
             )
 
     def using(self, feeds: Sequence[Feed]) -> Self:

@@ -12,6 +12,7 @@ from jiboo.outputs import Outputs, OutputSet
 from jiboo.sidecars import Folder
 from jiboo.toolkit import Toolkit
 
+_SMALL_PICTURE = 1024 * 576
 _CALLED = {
     "guide_files": "guide",
     "guide_names": "guide",
@@ -46,6 +47,11 @@ class Standing:
     @property
     def is_long(self) -> bool:
         return self.media.duration_ms is None or self.media.duration_ms >= journal.SHORTEST_MS
+
+    @property
+    def is_demanding(self) -> bool:
+        """Whether two such files at once would pass 600 MB, or be no faster than one after the other."""
+        return self.is_long or self.media.pixels > _SMALL_PICTURE
 
     @property
     def basis(self) -> object:

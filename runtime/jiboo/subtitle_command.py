@@ -56,7 +56,7 @@ def _add_folder_arguments(many: "argparse._ArgumentGroup") -> None:
         "--jobs",
         type=int,
         metavar="N",
-        help="files to work on at once (default: several short ones, or one long one)",
+        help="files to work on at once (default: a small one for each core, or one large one)",
     )
     many.add_argument("--dry-run", action="store_true", help="say what would be done and why; write nothing")
     many.add_argument("--report", metavar="FILE|-", help="also write the run's report as JSON")

@@ -45,7 +45,7 @@ class Task:
         on_progress: OnProgress | None = None,
         turn: Callable[[], AbstractContextManager[None]] = nullcontext,
     ) -> Result:
-        """Raises `BusyError` if another run has the file. A long file waits for its `turn`."""
+        """Raises `BusyError` if another run has the file. A demanding one waits for its `turn`."""
         self._on_progress = on_progress
         with self._failing():
             marked = self._claim.is_marked()
@@ -54,9 +54,9 @@ class Task:
             standing = Standing(self._job, self.toolkit, self._folder)
             # With nothing to write there is no claim, so that a second run leaves no trace.
             if not self._is_done(standing):
-                is_long = not standing.current and standing.is_long
-                with turn() if is_long else nullcontext(), self._claim.held():
-                    standing.look_again(waited=is_long)
+                waits = not standing.current and standing.is_demanding
+                with turn() if waits else nullcontext(), self._claim.held():
+                    standing.look_again(waited=waits)
                     self._perform(standing)
             elif marked:
                 self._clear_up(self._journal)

@@ -47,6 +47,14 @@ def test_long_files_go_one_at_a_time_unless_told_otherwise(run, episodes, fake_p
     assert not any(result.error for result in jiboo.subtitle(episodes, model=run.pack, jobs=2, out="again"))
 
 
+def test_large_pictures_go_one_at_a_time(run, write_media, fake_pipeline, monkeypatch):
+    monkeypatch.setattr("jiboo.standing._SMALL_PICTURE", 1)
+    videos = [write_media(Path(f"{name}.mkv"), [0.1] * 16_000, picture_s=1) for name in "abc"]
+    counts = company(fake_pipeline)
+    jiboo.subtitle(videos, model=run.pack, guide="none")
+    assert counts == [1] * 3
+
+
 def test_two_series_models_are_never_at_work_together(run, make_video, fake_pipeline):
     for series, profile in (("a", "children"), ("b", "taiwan")):
         make_video(Path(series, "ep.wav"))
