@@ -193,7 +193,7 @@ def fake_pipeline(monkeypatch):
         text = "𪜶愛睏"
         during = recogniser = None
 
-        def __init__(self, pack, profile, glossary, device):
+        def __init__(self, pack, profile, glossary, device, separation=None):
             self.pack, self.profile, self.glossary, self.device = pack, profile, glossary, device
             FakePipeline.made.append(self)
 
