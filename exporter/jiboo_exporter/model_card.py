@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from jiboo.orthography import ROLE, Orthography
 from jiboo.pack import CARD, Pack
@@ -10,6 +11,9 @@ from jiboo_exporter.licences import shown
 from jiboo_exporter.provenance import Provenance
 from jiboo_trainer.stage import Stage
 from jiboo_trainer.text_models import FILES
+
+if TYPE_CHECKING:
+    from jiboo_exporter.separator_onnx import Check
 
 _SOURCES = "## Sources and licences"
 _SOURCE_HEADER = ("Files", "Source", "Licence")
@@ -26,13 +30,32 @@ def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited
     """`inherited` are the roles that the starter pack fills."""
     recipe = origin.run.recipe
     dev = _text(shown(recipe.dev)) if recipe.dev else "held out from the training speech"
+    method = (
+        f"The dev set is {dev}. It also guided training, so expect more errors on other speech. "
+        "The CER is that of the recogniser alone, decoding freely, clip by clip."
+    )
+    return _card(pack, origin, _purpose(pack, origin, comparison.precision), method, comparison, inherited)
+
+
+def separator_card(pack: Pack, origin: Provenance, check: "Check") -> str:
+    purpose = "A Jiboo pack with a small Demucs, which takes music and noise from under speech."
+    return _card(pack, origin, purpose, "", check, ())
+
+
+def _card(
+    pack: Pack,
+    origin: Provenance,
+    purpose: str,
+    method: str,
+    comparison: "Comparison | Check",
+    inherited: Sequence[str],
+) -> str:
     blocks = [
         f"# Model card: {_text(pack.name)}",
-        _purpose(pack, origin, comparison.precision),
-        recipe.notes.strip(),
+        purpose,
+        origin.run.recipe.notes.strip(),
         "## Check at export",
-        f"The dev set is {dev}. It also guided training, so expect more errors on other speech. "
-        "The CER is that of the recogniser alone, decoding freely, clip by clip.",
+        method,
         _table(comparison.header, comparison.rows),
         "\n".join(comparison.remarks()),
         "## Training",
@@ -95,7 +118,7 @@ def _maker(role: str, origin: Provenance, inherited: Sequence[str]) -> str:
         return "the starter pack"
     if role == "speech_detector":
         return "the Silero Team (Silero VAD)"
-    return "this run" if role in ("recogniser", ROLE, *FILES) else "its publisher"
+    return "this run" if role in ("recogniser", "separator", ROLE, *FILES) else "its publisher"
 
 
 def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:

@@ -5,13 +5,15 @@ import tempfile
 from dataclasses import replace
 from importlib.metadata import distribution
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from jiboo.ctc.recogniser import KIND
 from jiboo.errors import UsageError, no_such
 from jiboo.pack import CARD, MANIFEST, Component, Pack
+from jiboo.separation import ROLE
 from jiboo_exporter import licences
 from jiboo_exporter.comparison import MOST_CER_LOST, Comparison, compare
-from jiboo_exporter.model_card import model_card
+from jiboo_exporter.model_card import model_card, separator_card
 from jiboo_exporter.provenance import Provenance
 from jiboo_exporter.speech_detector import write_detector
 from jiboo_exporter.spelling import spelling_components
@@ -24,6 +26,9 @@ from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Stage
 from jiboo_trainer.text_models import FILES
 
+if TYPE_CHECKING:
+    from jiboo_exporter.separator_onnx import Check
+
 MOST_COMPARED = 1000  # dev clips
 _SILERO = "faster_whisper/assets/silero_vad_v6.onnx"
 
@@ -34,7 +39,7 @@ def export_pack(
     data: Path | None = None,
     stage: str | None = None,
     precision: Precision = "int8",
-) -> Comparison:
+) -> "Comparison | Check":
     run = Run.open(run_folder)
     origin = Provenance(replace(run, data=data or run.data), _finished(run, stage))
     try:
@@ -42,10 +47,12 @@ def export_pack(
             raise ExportError(f"{folder}: already holds files; name a new or empty folder")
         (place := folder.resolve()).parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=".export-", dir=place.parent) as scratch:
-            comparison = _fill(origin, Path(scratch, "pack"), precision)
+            (made := Path(scratch, "pack")).mkdir()
+            separates = origin.stage.kind == "separator"
+            comparison = _fill_separator(origin, made) if separates else _fill(origin, made, precision)
             if place.exists():
                 place.rmdir()
-            Path(scratch, "pack").rename(place)
+            made.rename(place)
     except OSError as error:
         raise ExportError(f"{error.filename or folder}: {error.strerror or error}") from error
     return comparison
@@ -71,7 +78,6 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     sources, stage = Sources(run.recipe, run.data), run.stage(name)
     dev = DevSet(run.recipe, run.data, MOST_COMPARED, sources, run.recipe.written_by(origin.stage))
     writer = find_writer(origin.stage.kind)
-    folder.mkdir()
     reporter.say(f"Writing stage '{name}' in {precision}")
     components = {"speech_detector": _detector(folder)}
     for role, component in writer.write(stage, folder, precision).items():
@@ -83,16 +89,34 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     else:
         inherited = _add_hokkien(run, components, folder, reporter)
 
-    # Packs of one run must differ in name, to be installed side by side.
-    suffix = f"-{name}" * (origin.stage != run.recipe.stage[-1]) + "-fp16" * (precision == "fp16")
     language = dev.orthography.code if dev.orthography else "nan"
-    manifest = Pack(folder, run.recipe.name + suffix, language, components).manifest()
-    (folder / MANIFEST).write_bytes(manifest.encode())
-    pack = Pack.open(folder)
+    pack = _listed(origin, folder, language, components, "-fp16" * (precision == "fp16"))
     comparison = compare(writer, stage, pack, precision, dev, reporter)
     _refuse_loss(run, comparison)
     (folder / CARD).write_bytes(model_card(pack, origin, comparison, inherited).encode(errors="replace"))
     return comparison
+
+
+def _fill_separator(origin: Provenance, folder: Path) -> "Check":
+    from jiboo_exporter import separator_onnx
+
+    run, stage = origin.run, origin.run.stage(origin.stage.name)
+    sources = Sources(run.recipe, run.data)
+    dev = DevSet(run.recipe, run.data, MOST_COMPARED, sources)
+    pack = _listed(origin, folder, "und", {ROLE: separator_onnx.write(stage, folder, origin.licence)})
+    check = separator_onnx.check(stage, pack, dev, sources)
+    (folder / CARD).write_bytes(separator_card(pack, origin, check).encode(errors="replace"))
+    return check
+
+
+def _listed(
+    origin: Provenance, folder: Path, language: str, components: dict[str, Component], suffix: str = ""
+) -> Pack:
+    """Packs of one run must differ in name, to be installed side by side."""
+    recipe = origin.run.recipe
+    name = recipe.name + f"-{origin.stage.name}" * (origin.stage != recipe.stage[-1]) + suffix
+    (folder / MANIFEST).write_bytes(Pack(folder, name, language, components).manifest().encode())
+    return Pack.open(folder)
 
 
 def _add_hokkien(run: Run, components: dict[str, Component], folder: Path, reporter: Reporter) -> list[str]:

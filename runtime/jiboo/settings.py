@@ -192,7 +192,7 @@ def _located(key: str, value: str, folder: Path) -> StrPath:
     if _REMOTE.match(value.strip()):
         raise ValueError(f"{key} names something on the network, which only the command line may do")
     path = folder / os.path.expanduser(value.replace("\\", "/"))  # noqa: PTH111 (Path's would raise)
-    if key in ("model", "separator") and not store.holds_model(path) and (pack := store.installed(value)):
+    if key == "model" and not store.holds_model(path) and (pack := store.installed(value)):
         return pack
     if key == "out" or os.path.lexists(path):
         return path

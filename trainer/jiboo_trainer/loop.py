@@ -40,7 +40,7 @@ class Loop:
         self._accelerator, self._writes = materials.accelerator, materials.accelerator.is_main_process
         self._learner = Learner(lesson, self._stage, seed, materials.accelerator)
         self._checkpoint, self._scratch = self._run.stage(self._stage.name) / CHECKPOINT, materials.scratch
-        self._standing = Standing()
+        self._standing, self._measure = Standing(), materials.measure.upper()
         self._curves: Curves | None = None
         self._saved_at = time.monotonic()
 
@@ -94,9 +94,11 @@ class Loop:
     def _evaluate(self) -> None:
         standing = self._standing
         cer = from_first(self._learner.evaluate() if self._writes else 0.0)
-        self._reporter.say(f"{self._stage.name}: {cer:.1f}% CER on the dev set after {standing.done} steps")
+        self._reporter.say(
+            f"{self._stage.name}: {cer:.1f}% {self._measure} on the dev set after {standing.done} steps"
+        )
         if self._curves:
-            self._curves.add(standing.done, {"dev CER": cer})
+            self._curves.add(standing.done, {f"dev {self._measure}": cer})
         standing.stale = 0 if standing.best_cer is None or cer < standing.best_cer else standing.stale + 1
         if standing.best_cer is None or cer <= standing.best_cer:  # of equals, the one that learnt longer
             standing.best_cer, standing.best_step = cer, standing.done
@@ -133,7 +135,7 @@ class Loop:
         if standing.best_cer is not None and standing.best_step < standing.done:
             self._learner.set_weights(_load(self._best))
             self._reporter.say(
-                f"{name}: keeping step {standing.best_step}, with {standing.best_cer:.1f}% CER"
+                f"{name}: keeping step {standing.best_step}, with {standing.best_cer:.1f}% {self._measure}"
             )
         self._learner.lesson.objective.eval()
         outcome = {"steps": standing.done, "kept_step": standing.best_step or standing.done}

@@ -12,6 +12,7 @@ from jiboo.letters.decoder import Weights as LetterWeights
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.letters.settings import LetterStage, PretrainingStage
+from jiboo_trainer.separator.settings import SeparatorStage
 from jiboo_trainer.stage import NAME, Section, Source, Speech, Stage, refuse_unknown
 from jiboo_trainer.transfer.settings import Transfer
 from jiboo_trainer.whisper.settings import PgcaStage, WhisperStage
@@ -21,6 +22,7 @@ KINDS: dict[str, type[Stage]] = {
     "ctc": CtcStage,
     "whisper": WhisperStage,
     "pgca": PgcaStage,
+    "separator": SeparatorStage,
     "letters": LetterStage,
     "pretraining": PretrainingStage,
 }
@@ -62,6 +64,7 @@ class Recipe(Section):
     test_share: float = Field(0, ge=0, le=0.5)  # held out for that, where the corpus has no test of its own
     transfer: Transfer = Transfer()
     ngram_order: int = Field(5, ge=2, le=8)
+    ngram_unit: Literal["words", "letters"] | None = None  # for a letter model; words, if there are spaces
     ngrams: int = Field(700_000, gt=0)
     decoding: dict[str, float] = Field({})
     tune: bool = True  # a letter model's decoding weights, on dev
@@ -101,6 +104,8 @@ class Recipe(Section):
                     raise ValueError(f"stage '{stage.name}' needs to know what language it writes{named}")
                 if getattr(stage, "best_by", "cer") == "wer" or set(given) & set(_OF_OTHERS):
                     raise ValueError(f"stage '{stage.name}' has settings for a language with words{named}")
+            elif stage.kind == "separator":
+                raise ValueError(f"stage '{stage.name}' is measured on Hokkien, so leave out `language`")
             elif stage.kind in ("ctc", "pgca"):
                 raise ValueError(f"stage '{stage.name}' writes only Hokkien; use a letters or whisper stage")
             elif hokkien := [key for key in given if key in _OF_HOKKIEN]:

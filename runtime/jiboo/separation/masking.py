@@ -11,8 +11,8 @@ from jiboo.separation import spectra
 
 
 class Masking:
-    def __init__(self, shares: Callable[[Floats], Floats]) -> None:
-        """`shares` takes `spectra.levels` [frames, BINS], and gives as many numbers from 0 to 1."""
+    def __init__(self, shares: Callable[[spectra.Amplitudes], Floats]) -> None:
+        """`shares` takes amplitudes [frames, BINS], and gives as many numbers from 0 to 1."""
         self._shares = shares
 
     @classmethod
@@ -20,9 +20,14 @@ class Masking:
         from jiboo.onnx import open_session
 
         session = open_session(path)  # so small that a GPU would gain nothing
-        return cls(lambda levels: session.run(None, {"levels": levels[None]})[0][0])
+
+        def shares(amplitudes: spectra.Amplitudes) -> Floats:
+            parts = amplitudes[None, :, :, None].view(np.float32)
+            return np.asarray(session.run(None, {"amplitudes": parts})[0][0])
+
+        return cls(shares)
 
     def speech(self, samples: Floats) -> Floats:
         amplitudes = spectra.analyse(samples)
-        kept = amplitudes * self._shares(spectra.levels(amplitudes))
+        kept = amplitudes * self._shares(amplitudes)
         return np.asarray(spectra.synthesise(kept, len(samples)), np.float32)

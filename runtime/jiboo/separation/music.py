@@ -24,3 +24,10 @@ def remixed(samples: Floats, speech: Floats, *, always: bool) -> Floats:
     if not always and speech.var() > background.var() * 10 ** (HARMLESS_DB / 10):
         return samples
     return speech + np.float32(MIXED_BACK) * background
+
+
+def si_sdr(heard: Floats, speech: Floats) -> float:
+    """The scale-invariant ratio of signal to distortion, in decibels."""
+    truth = speech.astype(np.float64)
+    wanted = truth * (heard @ truth / (truth @ truth))
+    return float(10 * np.log10(np.square(wanted).sum() / np.square(heard - wanted).sum()))

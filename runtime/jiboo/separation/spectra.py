@@ -1,11 +1,12 @@
-"""Spectra that can be turned back into sound, and what a separator reads from them.
+"""Spectra that can be turned back into sound.
 
-The functions take the array module as `xp`, so that the trainer runs this same code on torch tensors.
+The trainer runs this same code on torch tensors, by giving its array module as `xp`.
 """
 
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jiboo.features import Array
 from jiboo.recogniser import Floats
@@ -13,16 +14,17 @@ from jiboo.recogniser import Floats
 WINDOW = 768  # 48 ms: long enough to tell notes from a voice's harmonics
 HOP = WINDOW // 2
 BINS = WINDOW // 2  # the one at 8 kHz is left out
-_RANGE_BELS = 7
 _ROOT_HANN = np.sqrt(np.hanning(WINDOW + 1)[:-1]).astype(np.float32)
 
+Amplitudes = NDArray[np.complex64]
 
-def analyse(samples: Floats) -> Any:
+
+def analyse(samples: Floats) -> Amplitudes:
     """[..., samples] to [..., frames, BINS] complex amplitudes."""
     beyond = HOP + -samples.shape[-1] % HOP
     padded = np.pad(samples, [(0, 0)] * (samples.ndim - 1) + [(HOP, beyond)])
     windows = np.lib.stride_tricks.sliding_window_view(padded, WINDOW, -1)[..., ::HOP, :]
-    return np.fft.rfft(windows * _ROOT_HANN)[..., :BINS]
+    return np.ascontiguousarray(np.fft.rfft(windows * _ROOT_HANN)[..., :BINS], np.complex64)
 
 
 def synthesise(amplitudes: Array, length: int, xp: Any = np) -> Array:
@@ -35,12 +37,4 @@ def synthesise(amplitudes: Array, length: int, xp: Any = np) -> Array:
 
 def power(amplitudes: Array) -> Array:
     result: Array = amplitudes.real**2 + amplitudes.imag**2
-    return result
-
-
-def levels(amplitudes: Array, xp: Any = np) -> Array:
-    """Bels of power relative to each row's mean, so that a separator hears no difference in volume."""
-    heard = power(amplitudes)
-    mean = heard.mean(axis=(-2, -1), keepdims=True) + 1e-20
-    result: Array = xp.log10(heard / mean + 10.0**-_RANGE_BELS)
     return result

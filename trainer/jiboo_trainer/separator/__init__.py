@@ -1,0 +1,1 @@
+"""Training a small Demucs to take music and noise from speech."""
