@@ -36,7 +36,7 @@ class Lesson:
     objective: nn.Module  # from a batch to losses by name, whose sum is minimised
     pretrained: Collection[nn.Parameter]  # these take `learning_rate`, and the rest `head_learning_rate`
     batches: Dataset[Any]  # a batch depends on its number alone
-    evaluate: Callable[[], float] | None  # the dev set's CER in percent, freely decoded
+    evaluate: Callable[[], float] | None  # the dev set's error rate in percent, freely decoded
     save: Callable[[Path], None]  # writes the model, with its model.json, in an empty folder
     scalars: Callable[[], Mapping[str, float]] = dict  # further curves, such as the gates
 

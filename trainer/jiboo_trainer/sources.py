@@ -84,7 +84,9 @@ class Sources:
         if speech.kind != "spliced" and speech.name not in self._training:
             language, train = self._recipe.language_of(speech), self._corpus(speech).train
             tested = self.held_out(language, "test") if self._recipe.test or self._recipe.test_share else []
-            parts = kept_apart(train, [*self.held_out(language, "dev"), *tested])
+            # A source's bare sound stays the same whether or not another stage is measured in its language.
+            is_bare = speech.kind == "unlabelled" and language != self._recipe.language
+            parts = kept_apart(train, [] if is_bare else [*self.held_out(language, "dev"), *tested])
             self._training[speech.name] = parts.train
             self.faults.notes += [f"{speech.name}: {note}" for note in parts.notes]
         return self._training.get(speech.name, [])

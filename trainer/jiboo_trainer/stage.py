@@ -142,7 +142,6 @@ class Transcribing(Batched):
     augmentation: float = Field(0, ge=0, le=1)  # the share of utterances in a new voice, pace and room
     best_by: Literal["cer", "wer"] = "cer"
     aligner: str | None = None  # a letter model, which finds the recordings that do not match their text
-    least_score: float = Field(-2, lt=0)  # of an alignment that is kept
 
     def models(self) -> list[str]:
         return [*super().models(), *([self.aligner] if self.aligner else [])]

@@ -12,7 +12,7 @@ import torch
 
 from jiboo import store
 from jiboo.errors import no_such
-from jiboo_trainer import prerequisites
+from jiboo_trainer import prerequisites, word_models
 from jiboo_trainer.corpora.tsv import write_table
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.learner import Lesson, seed_all
@@ -89,7 +89,7 @@ class Training:
         if not run.recipe.language:
             read_text(run.recipe, run.data)
         elif not decoding.given_arpa(run):
-            deque(decoding.sentences(decoding.text_files(run.recipe, run.data)), maxlen=0)
+            deque(word_models.sentences(decoding.text_files(run)), maxlen=0)
 
     def _check_models(self, stage: Stage) -> None:
         stages = self.run.recipe.stages
@@ -132,8 +132,9 @@ class Training:
     def _list_test(self) -> None:
         """As a corpus that `jiboo evaluate` can read."""
         recipe = self.run.recipe
-        if recipe.test or recipe.test_share:
-            write_table(self.run.folder / "test.tsv", self.sources.held_out(recipe.language, "test"))
+        wanted = recipe.language or recipe.test or recipe.test_share
+        if wanted and (test := self.sources.held_out(recipe.language, "test")):
+            write_table(self.run.folder / "test.tsv", test)
 
     def _take_turn(self, stage: Stage, corpus: str) -> None:
         run, say = self.run, self.reporter.say

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from jiboo import atomic
 from jiboo.features import FRAME_MS
 from jiboo.letters.decoder import LetterDecoder
+from jiboo.letters.matching import Fit, fit, least_agreement, mismatched
 from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guides.pretrained import digest
@@ -51,31 +52,31 @@ def _mismatched(
 ) -> list[Utterance]:
     """They are listed in the run's folder, worst first."""
     heard = [(each.audio.name, each.start_ms, line.text) for each, line in lines.items()]
-    if not (kept := materials.scratch / f"scores-{digest(name, heard)}.json").exists():
-        atomic.write_all({kept: json.dumps(_scores(name, lines, stage, materials)).encode()})
+    if not (kept := materials.scratch / f"fits-{digest(name, heard)}.json").exists():
+        atomic.write_all({kept: json.dumps(_fits(name, lines, stage, materials)).encode()})
     if materials.rehearsal:  # whose aligner has learnt nothing
         return []
-    scores = dict(zip(lines, json.loads(kept.read_bytes()), strict=True))
-    found = sorted((each for each in lines if scores[each] < stage.least_score), key=scores.__getitem__)
+    fits, utterances = [Fit(*each) for each in json.loads(kept.read_bytes())], list(lines)
+    if least_agreement(fits) is None:
+        materials.reporter.say(f"{stage.name}: {stage.aligner} hears too little to check '{name}'")
+    found = [utterances[at] for at in mismatched(fits)]
     if materials.accelerator.is_main_process:
-        listing = "".join(f"{each.place}: scores {scores[each]:.2f}: {each.text}\n" for each in found)
+        listing = "".join(f"{each.place}: {each.text}\n" for each in found)
         path = materials.run.folder / f"mismatched-{stage.name}-{name}.txt"
         atomic.write_all({path: listing.encode(errors="backslashreplace")})
     return found
 
 
-def _scores(
-    name: str, lines: Mapping[Utterance, Line], stage: Transcribing, materials: Materials
-) -> list[float]:
+def _fits(name: str, lines: Mapping[Utterance, Line], stage: Transcribing, materials: Materials) -> list[Fit]:
     model = open_aligner(stage, materials).to(materials.accelerator.device)
-    decoder, scores = LetterDecoder(model.alphabet, model.step_ms, orthography=materials.orthography()), []
+    decoder, fits = LetterDecoder(model.alphabet, model.step_ms, orthography=materials.orthography()), []
     with materials.reporter.steps(f"{stage.name}: aligning '{name}'", 0, len(lines)) as advance:
         for line in lines.values():
             assert line.clip
             (emissions,) = model.listen([materials.bank.audio(line.clip)])
-            scores.append(decoder.align(emissions, line.text).score)
+            fits.append(fit(decoder, emissions, line.text))
             advance()
-    return scores
+    return fits
 
 
 def open_aligner(stage: Transcribing, materials: Materials) -> LetterModel:

@@ -1,16 +1,11 @@
 """A recipe's language model, and the weights with which a letter model is decoded."""
 
 import hashlib
-from collections.abc import Iterator
 from pathlib import Path
 
-import regex
-
-from jiboo import textfile
 from jiboo.letters.decoder import LetterDecoder
 from jiboo.letters.language_model import LanguageModel
-from jiboo_trainer import arpa, word_models
-from jiboo_trainer.errors import TrainingError
+from jiboo_trainer import word_models
 from jiboo_trainer.letters.model import LetterModel
 from jiboo_trainer.locks import once
 from jiboo_trainer.progress import Reporter
@@ -18,32 +13,19 @@ from jiboo_trainer.recipe import Recipe
 from jiboo_trainer.run import Run
 from jiboo_trainer.sampling import spread
 from jiboo_trainer.sources import DevSet, Sources
-from jiboo_trainer.tables import LARGEST_BYTES, find_files, read_tables
+from jiboo_trainer.tables import find_files
 
 FILE = "language_model.npz"
 
 _VERSION = 1
-_SENTENCE_END = regex.compile(r"(?<=\p{Sentence_Terminal})\s+")
 
 
-def text_files(recipe: Recipe, data: Path) -> list[Path]:
-    files = [path for text in recipe.text for path in find_files(data, text.files)]
-    if len(files) > 1 and (ready := next(filter(arpa.is_arpa, files), None)):
-        raise TrainingError(f"{ready}: is a finished language model, to which no other text can be added")
-    return files
+def text_files(run: Run) -> list[Path]:
+    return [path for text in run.recipe.text for path in find_files(run.data, text.files)]
 
 
 def given_arpa(run: Run) -> Path | None:
-    return next(filter(arpa.is_arpa, text_files(run.recipe, run.data)), None)
-
-
-def sentences(files: list[Path]) -> Iterator[str]:
-    """A table's `text` column, or else each line."""
-    for path in files:
-        if path.suffix.lower() in (".tsv", ".csv"):
-            yield from (row["text"] for row in read_tables(Path(), str(path), "text"))
-        else:
-            yield from textfile.read(path, TrainingError, LARGEST_BYTES).text.splitlines()
+    return word_models.sole_arpa(text_files(run))
 
 
 def language_model(run: Run, sources: Sources, reporter: Reporter) -> Path:
@@ -51,27 +33,18 @@ def language_model(run: Run, sources: Sources, reporter: Reporter) -> Path:
 
     The file is named after all that it is made from, so it follows a change of the text or of dev.
     """
-    recipe, files = run.recipe, text_files(run.recipe, run.data)
+    recipe, files = run.recipe, text_files(run)
     assert recipe.language
-    orthography, ready = sources.orthography(recipe.language), given_arpa(run)
+    orthography, shape = sources.orthography(recipe.language), (recipe.ngram_order, recipe.ngram_unit)
     transcripts = [each.text for speech in recipe.target_speech for each in sources.utterances(speech)]
     held = [each.text for part in ("dev", "test") for each in sources.held_out(recipe.language, part)]
     stamps = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
-    made_of = _VERSION, orthography.settings(), recipe.ngram_order, stamps, transcripts, held
+    made_of = _VERSION, orthography.settings(), shape, stamps, transcripts, held
 
     def build(folder: Path) -> None:
-        if ready:
-            model = word_models.read_arpa(ready, orthography)
-        else:
-            unseen, lines = set(map(orthography.normalise, held)), [*transcripts, *sentences(files)]
-            kept = [
-                line
-                for line in lines
-                if unseen.isdisjoint(map(orthography.normalise, {line, *_SENTENCE_END.split(line)}))
-            ]
-            if left_out := len(lines) - len(kept):
-                reporter.say(f"Leaving {left_out:,} lines out of the language model, as dev or test has them")
-            model = word_models.build(kept, orthography, recipe.ngram_order)
+        model, left_out = word_models.from_files(files, orthography, *shape, held, transcripts)
+        if left_out:
+            reporter.say(f"Leaving {left_out:,} lines out of the language model, as dev or test has them")
         reporter.say(f"The language model is {model}")
         model.save(folder / FILE)
 

@@ -26,7 +26,10 @@ class Arm(NamedTuple):
     @property
     def method(self) -> str:
         """The same for every source."""
-        return self.strategy + (f"-{self.hours:g}h".replace(".", "_") if self.hours else "")
+        if not self.hours:
+            return self.strategy
+        cap = f"{self.hours:g}h" if self.hours >= 1 else f"{60 * self.hours:g}min"
+        return f"{self.strategy}-{cap.replace('.', '_')}"
 
 
 class Plan(NamedTuple):
