@@ -160,7 +160,7 @@ class Database:
 
     def _cap(self, connection: sqlite3.Connection) -> None:
         pages = self._limit // connection.execute("PRAGMA page_size").fetchone()[0]
-        connection.execute(f"PRAGMA max_page_count = {pages}").fetchall()
+        connection.execute(f"PRAGMA max_page_count = {max(pages, 1)}").fetchall()
 
     def _read(self, query: str, *values: object) -> list[Any]:
         if self._connection:

@@ -24,7 +24,7 @@ _LEVELS_PER_DB = 2
 _KEY_BANDS, _MERGED_BANDS = 14, 3  # up to 5 kHz, which every codec keeps, and too wide to follow pitch
 _KEY_TAPS, _TAP_FRAMES = 6, 6
 _KEY_DIGITS, _DIGIT_CHOICES = 5, 32
-_FRAMES_PER_KEY, _FRAMES_APART, _FEWEST_KEYS = 16, 10, 3
+_FRAMES_PER_KEY, _FRAMES_APART, _FEWEST_KEYS = 16, 6, 6
 
 _SIGN_STEP = 4
 _PLACING_SIGNS = 1600
@@ -35,9 +35,10 @@ _LEAST_CORRELATION = 0.3
 _MASKED_IN_FRAME_DB, _MASKED_NEARBY_DB, _MASKED_ANYWHERE_DB = 30, 45, 70
 _NEARBY_FRAMES = 10
 _FULL_WEIGHT_DB = 20  # above that mask
-_PATCH_FRAMES, _PATCH_BANDS = 4, 12  # less than a syllable, and a quarter of the spectrum
-_MOST_DB = 3.0  # of difference in any patch
-_LEAST_ALLOWED_DB, _TIMES_TYPICAL = 1.2, 2.0  # a good codec is allowed less than a poor one
+_PATCH_FRAMES, _PATCH_BANDS = 5, 12  # less than a syllable, and a quarter of the spectrum
+_DOUBTFUL_BANDS = 10  # the highest count for less, since a codec gives them up first
+# In any patch. A good codec, whose typical difference is small, is allowed less than a poor one.
+_LEAST_ALLOWED_DB, _MOST_ALLOWED_DB = 1.5, 2.2
 
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
@@ -66,6 +67,7 @@ def _averaging(size: int, width: int) -> Floats:
 
 
 _TRIANGLES, _DIRECTIONS, _PATCHES = _triangles(), _directions(), _averaging(BANDS, _PATCH_BANDS)
+_PATCHES[-_DOUBTFUL_BANDS:] *= np.linspace(1, 0.3, _DOUBTFUL_BANDS, dtype=np.float32)[:, None]
 _MERGING = np.eye(BANDS // _MERGED_BANDS, _KEY_BANDS, dtype=np.float32).repeat(_MERGED_BANDS, axis=0)
 _PLACES = (2 * _DIGIT_CHOICES) ** np.arange(_KEY_DIGITS, dtype=np.int64)
 
@@ -84,11 +86,11 @@ def _decibels(power: Floats) -> Floats:
     return result
 
 
-def _summed(rows: Floats, count: int) -> Floats:
+def _folded(rows: Floats, count: int, fold: np.ufunc = np.add) -> Floats:
     """Each row with those that follow it."""
     total = rows[count - 1 :].copy()
     for first in range(count - 1):
-        total += rows[first : first + len(total)]
+        fold(total, rows[first : first + len(total)], out=total)
     return total
 
 
@@ -101,7 +103,7 @@ class Keys(NamedTuple):
 
 def keys(power: Floats) -> Keys:
     """A key names the directions in which 0.7 s of sound goes farthest."""
-    smooth = _summed(np.sqrt(power @ _MERGING), _TAP_FRAMES)
+    smooth = _folded(np.sqrt(power @ _MERGING), _TAP_FRAMES)
     loudness = smooth.max(axis=1, keepdims=True)
     frames = len(smooth) - (_KEY_TAPS - 1) * _TAP_FRAMES
     taps = np.arange(frames)[:, None] + _TAP_FRAMES * np.arange(_KEY_TAPS)
@@ -167,11 +169,13 @@ class Signature:
         nearby = sliding_window_view(np.pad(peaks, _NEARBY_FRAMES, "edge"), 2 * _NEARBY_FRAMES + 1).max(1)
         mask = np.maximum(peaks - _MASKED_IN_FRAME_DB, nearby - _MASKED_NEARBY_DB).clip(-_MASKED_ANYWHERE_DB)
         weights = np.square(((louder - mask[:, None]) / _FULL_WEIGHT_DB).clip(0, 1))
-        errors = _summed(weights * np.square(theirs - ours), _PATCH_FRAMES) / _PATCH_FRAMES
-        counted = _summed(weights.sum(axis=1), _PATCH_FRAMES) / _PATCH_FRAMES
-        typical_db = _median(errors.sum(axis=1) / (counted + 3)) ** 0.5
-        worst_db = float((errors @ _PATCHES).max()) ** 0.5
-        return float(worst_db / min(_LEAST_ALLOWED_DB + _TIMES_TYPICAL * typical_db, _MOST_DB))
+        errors = weights * np.square(theirs - ours)
+        typical_db = _median(errors.sum(axis=1) / (weights.sum(axis=1) + 3)) ** 0.5
+        # A codec smears a click or a burst over one frame, so the worst frame of each patch is let off.
+        patches = errors @ _PATCHES
+        lasting = _folded(patches, _PATCH_FRAMES) - _folded(patches, _PATCH_FRAMES, np.maximum)
+        worst_db = (max(float(lasting.max()), 0) / (_PATCH_FRAMES - 1)) ** 0.5
+        return float(worst_db / min(_LEAST_ALLOWED_DB + typical_db, _MOST_ALLOWED_DB))
 
     def _frames(self, length: int, start: int) -> range:
         """Those that lie within so many samples, if the signed span starts at `start` among them."""
