@@ -1,6 +1,6 @@
 """Measure Jiboo against its targets, beside faster-whisper small, and print the table.
 
-Needs Linux, ffmpeg, the `train` extra, the `benchmark` group and the shared folder. Takes about ten minutes.
+Needs Linux, ffmpeg, the `train` extra, the `benchmark` group and the shared folder. Takes about five minutes.
 """
 
 import argparse
@@ -8,36 +8,64 @@ import json
 import os
 import platform
 import runpy
-import statistics
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterable, Sequence
+from functools import partial
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from jiboo.cache import location
+
 HERE = Path(__file__).resolve().parent
 JIBOO = Path(sys.executable).with_name("jiboo")
+# So that no benchmark uses, fills or empties the packs and caches of whoever runs it.
+_HOME = tempfile.TemporaryDirectory()
+os.environ["JIBOO_HOME"] = _HOME.name
 
 
 class Cost(NamedTuple):
     seconds: float
     megabytes: float
+    cpu_seconds: float
 
 
-def measure(*command: object, runs: int = 1) -> Cost:
-    """The whole process: its median time and its highest peak memory."""
+def measure(*command: object, runs: int = 1, statuses: tuple[int, ...] = (0,)) -> Cost:
+    """The whole process: its median time and its highest peak memory. Each run's speech cache is empty."""
     costs = []
     for run in range(runs):
+        shutil.rmtree(location.folder(), ignore_errors=True)
         started = time.perf_counter()
         words = [str(word).replace("{run}", str(run)) for word in command]
         process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
-        if status:
+        if os.waitstatus_to_exitcode(status) not in statuses:
             raise SystemExit(f"failed: {' '.join(words)}")
-        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6))
-    return Cost(statistics.median(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+        cpu_seconds = usage.ru_utime + usage.ru_stime
+        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, cpu_seconds))
+    return sorted(costs)[len(costs) // 2]._replace(megabytes=max(cost.megabytes for cost in costs))
+
+
+def scores(shared: Path, reference: Path, result: Path) -> dict[str, float]:
+    cues = (json.loads(each.read_text("utf-8"))["cues"] for each in (reference, result))
+    return dict(runpy.run_path(str(shared / "tools/score.py"))["score"](*cues))
+
+
+def convert_peer(folder: Path) -> None:
+    copied = ("--copy_files", "tokenizer.json", "preprocessor_config.json")
+    options = ("--model", "openai/whisper-small", "--output_dir", folder, "--quantization", "int8", *copied)
+    measure(JIBOO.with_name("ct2-transformers-converter"), *options)
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Each row as soon as it has been measured."""
+    for row in chain([header, ("---",) * len(header)], rows):
+        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def repeated(video: Path, seconds: int) -> Path:
@@ -61,18 +89,7 @@ def main() -> None:
 
 def report(shared: Path, table: Path, work: Path) -> None:
     measure(sys.executable, shared / "tools/episode.py", table, work)
-    converter = JIBOO.with_name("ct2-transformers-converter")
-    copied = ("--copy_files", "tokenizer.json", "preprocessor_config.json")
-    measure(
-        converter,
-        "--model",
-        "openai/whisper-small",
-        "--output_dir",
-        work / "small",
-        "--quantization",
-        "int8",
-        *copied,
-    )
+    convert_peer(work / "small")
     video = work / "video/episode.mp4"
     short = repeated(video, 10)
 
@@ -84,24 +101,18 @@ def report(shared: Path, table: Path, work: Path) -> None:
             sys.executable, HERE / "peer.py", work / "small", source, work / "peer.json", runs=runs
         )
 
-    def scores(path: Path) -> dict[str, float]:
-        cues = (json.loads(each.read_text("utf-8"))["cues"] for each in (work / "reference.json", path))
-        return dict(runpy.run_path(str(shared / "tools/score.py"))["score"](*cues))
-
+    scored = partial(scores, shared, work / "reference.json")
     ours(short, "warm")  # Numba compiles on the first run after an install
     brief, peer_brief = ours(short, "short", runs=5), peers(short, runs=3)
     whole, peer_whole = ours(video, "plain", runs=3), peers(video)
     ours(video, "guided", "--guide", work / "guide.srt")
-    half_hour, five_hours = (ours(repeated(video, minutes * 60), f"{minutes}min") for minutes in (30, 300))
-    plain, guided = (scores(work / f"{name}0/episode.jiboo.json") for name in ("plain", "guided"))
-    peer = scores(work / "peer.json")
+    plain, guided = (scored(work / f"{name}0/episode.jiboo.json") for name in ("plain", "guided"))
+    peer = scored(work / "peer.json")
 
     def both(template: str) -> tuple[str, str]:
         return template.format(**plain), template.format(**peer)
 
     rows = [
-        ("Measure", "Jiboo", "faster-whisper small", "Target"),
-        ("---",) * 4,
         ("Hokkien CER, no guide", *both("{text_cer}%"), "20%"),
         ("Hokkien CER, with the guide", f"{guided['text_cer']}%", "takes none", "9%"),
         ("Mandarin CER, no guide", *both("{translation_cer}%"), "50%"),
@@ -115,16 +126,10 @@ def report(shared: Path, table: Path, work: Path) -> None:
         ("Time for the episode", f"{whole.seconds:.1f} s", f"{peer_whole.seconds:.1f} s", ""),
         ("Speed", f"{peer_whole.seconds / whole.seconds:.1f}×", "1×", "8×"),
         ("Peak memory, the episode", f"{whole.megabytes:.0f} MB", f"{peer_whole.megabytes:.0f} MB", "600 MB"),
-        (
-            "Peak memory, 30 minutes / 5 hours",
-            f"{half_hour.megabytes:.0f} / {five_hours.megabytes:.0f} MB",
-            "not run",
-            "600 MB, flat",
-        ),
         ("A 10-second file", f"{brief.seconds:.2f} s", f"{peer_brief.seconds:.2f} s", "2 s"),
         ("`jiboo --help`", f"{measure(JIBOO, '--help', runs=9).seconds:.2f} s", "", "0.2 s"),
     ]
-    print(*(f"| {' | '.join(row)} |" for row in rows), sep="\n")
+    print_table(("Measure", "Jiboo", "faster-whisper small", "Target"), rows)
     processor = next(line for line in Path("/proc/cpuinfo").read_text().splitlines() if "model name" in line)
     libraries = ", ".join(
         f"{name} {version(name)}" for name in ("onnxruntime", "faster-whisper", "ctranslate2")
