@@ -38,7 +38,7 @@ LOOKING_SHARE = 0.4  # of the time, at most, goes on speech that has not ended
 LONGEST_REST_MS = 5000
 LEVEL_MS = 90
 
-_FOR_FILES = ("guide", "script", "mux", "burn", "font")
+_FOR_FILES = ("guide", "script", "cache", "mux", "burn", "font")
 _NO_WORDS = Cue(0, 0, "", "", "", 0.0, (), False)
 
 

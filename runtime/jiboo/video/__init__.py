@@ -14,7 +14,7 @@ OnProgress: TypeAlias = Callable[[float], None]  # given the share that is done,
 
 BURN_LIBRARIES = ("libass", "libx264")
 
-_OUTPUT_NAME = re.compile(r".*\.[a-z]{2,3}(?:-[a-z0-9]+)*\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
+_OUTPUT_NAME = re.compile(r".*\.([a-z]{2,3}(?:-[a-z0-9]+)*)\.(?:mux|burn)\.\w+", re.DOTALL | re.IGNORECASE)
 
 
 class VideoError(OutputError):
@@ -34,4 +34,9 @@ def output_path(stem: Path, kind: Kind, suffix: str, languages: Languages | None
 
 def is_output(path: Path) -> bool:
     """Whether a file is named as Jiboo names its muxed and burned videos, which are no sources."""
-    return _OUTPUT_NAME.fullmatch(path.name) is not None
+    if not (named := _OUTPUT_NAME.fullmatch(path.name)):
+        return False
+    from jiboo.video.seal import sealed_recipe
+
+    # A short word is a language's code too, as in Feel.the.Burn.mp4.
+    return named[1].lower() == Languages().own_tag or sealed_recipe(path) is not None

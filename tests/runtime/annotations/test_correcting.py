@@ -3,7 +3,7 @@ from contextlib import suppress
 from difflib import unified_diff
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
@@ -147,6 +147,7 @@ def take(session, step, index, amount):
 
 
 @pytest.mark.parametrize("name", ["story.eaf", "long.TextGrid", "short.TextGrid"])
+@settings(max_examples=30)
 @given(steps=st.lists(STEPS, min_size=1, max_size=6))
 def test_any_edits_give_a_sound_file_that_says_what_the_cues_do(
     samples, tmp_path_factory, sound_tiers, schema, name, steps

@@ -24,7 +24,8 @@ def json(write_result, tmp_path):
 
 
 def rewrite(path, old, new):
-    assert old in (text := path.read_text("utf-8"))
+    text = path.read_text("utf-8")
+    assert old in text
     path.write_text(text.replace(old, new, 1), "utf-8")
 
 

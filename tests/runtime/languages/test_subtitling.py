@@ -23,6 +23,7 @@ from jiboo.pack import Pack
 from jiboo.pipeline import Pipeline
 from jiboo.reading import SubtitleFile
 from jiboo.subtitle_tracks import track_guide
+from jiboo.video import is_output
 
 DHIVEHI = "މިއަދު މޫސުން ވަރަށް ރަނގަޅު", "އަހަރެން މާދަމާ މާލެ ދާނަން"
 ENGLISH = "The weather is very good today.", "I leave for Malé tomorrow."
@@ -206,6 +207,7 @@ def test_tracks_are_labelled_and_are_no_guide_but_a_translation_is(talk, ffmpeg)
         ("eng", "Jiboo English"),
     ]
     assert track_guide(Path("tracks.dv.mux.mkv"), Language("dv", "Dhivehi"))[0].number == 1
+    assert is_output(Path("tracks.dv.mux.mkv")) and not is_output(dhivehi.media.rename("Feel.the.Burn.mkv"))
 
 
 def test_burning_without_a_font_for_the_script_says_which_to_install(talk, monkeypatch):

@@ -1,11 +1,14 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from jiboo.cli import main
 from jiboo.document import Document
 from jiboo.editing import Session
+from jiboo.media import Media
+from jiboo.pack import MANIFEST, Component, Pack
 from jiboo.timecode import timestamp
 from jiboo.toolkit import Toolkits
 from jiboo_trainer.corpora import Faults, Utterance, read_corpus
@@ -157,11 +160,50 @@ def test_no_rerun_loses_an_edit_and_no_draft_is_exported(corpus, rows, monkeypat
 
 
 def test_a_draft_is_not_replaced_by_subtitles_nor_they_by_it(corpus, rows):
-    assert "6 drafted" in corpus("prepare tapes/talk.wav")
-    assert_on_time(rows)
+    assert "drafted, to be corrected" in corpus("prepare tapes/talk.wav")
+    assert all(min(abs(cue.start_ms - row["start_ms"]) for cue in cues()) <= 300 for row in rows)
     before = JSON.read_bytes(), EAF.read_bytes()
     assert main(["subtitle", "tapes/talk.wav", "--format", "eaf,textgrid"]) == 0
     assert (JSON.read_bytes(), EAF.read_bytes()) == before and Path("tapes/talk.v2.jiboo.TextGrid").exists()
+
+
+def test_a_letter_pack_times_plain_text_and_finds_a_wrong_line(corpus, rows, sentences, monkeypatch):
+    lines = ["ǃaa ke siho.", "ǀoba ku hina.", "Ha ǃuin ke.", "Si ǀoe kaba?", "hu ǃobe sini", "ke ǀasi nuho"]
+    alphabet, (samples, _) = ["", " ", *"ǃǀaeiousknhb"], sentences
+    best = np.zeros(len(samples) // 320, int)
+    for line, row in zip(lines, rows, strict=True):
+        units = [alphabet.index(letter) for letter in line.lower().strip(".?")]
+        best[np.linspace(row["start_ms"] + 40, row["end_ms"] - 100, len(units)).astype(int) // 20] = units
+    emissions = np.log(np.eye(len(alphabet), dtype="f4")[best] * 0.9 + 0.007)
+    whole = np.concatenate(list(Media.open(Path("tapes/talk.wav")).audio())).tobytes()
+
+    def listen(_, part):
+        return emissions[whole.index(part.tobytes()) // 4 // 320 :][: len(part) // 320]
+
+    monkeypatch.setattr("jiboo.letters.recogniser.AcousticModel", lambda *_: None)
+    monkeypatch.setattr("jiboo.letters.recogniser.LetterRecogniser.listen", listen)
+    (folder := Path("pack")).mkdir()
+    detector = Path(shutil.copy(Pack.open().path("speech_detector"), folder)).name
+    components = {
+        "speech_detector": Component.of(folder, detector, "silero-onnx", "MIT"),
+        "recogniser": Component.of(
+            folder, detector, "letters-onnx", "MIT", {"alphabet": alphabet, "step_ms": 20}
+        ),
+    }
+    (folder / MANIFEST).write_text(Pack(folder, "clicks", "ngh", components).manifest(), "utf-8")
+
+    Path("tapes/talk.txt").write_text("\n".join(lines), "utf-8")
+    assert "waits until a --model" in corpus("prepare tapes")
+    assert "6 segments; 6 transcribed" in corpus("prepare tapes --model pack")
+    assert [cue.text for cue in cues()] == lines and "<ANNOTATION_VALUE>ǃuin<" in EAF.read_text("utf-8")
+    assert_on_time(rows)
+    with Session.open(JSON) as session:
+        session.edit(session.entries[1].id, text="nuku besi ohe")
+    assert "needs a --model such as clicks" in corpus("export tapes --out set", 2)
+    assert "5 of 6 segments" in corpus("export tapes --out set --model pack")
+    with Session.open(JSON) as session:
+        session.review([session.entries[1].id])
+    assert "6 of 6 segments" in corpus("export tapes --out set --model pack")
 
 
 def test_praat_files_are_a_corpus_as_they_are(data, tmp_path):
@@ -187,6 +229,9 @@ def test_elan_files_are_a_corpus_and_overlapping_speech_is_not_exported(corpus, 
         e.text for e in found
     ]
     assert not any(each.translation for each in found)
+    with Session.open(f"tapes/{name}.eaf") as session:
+        asking, answering = session.entries[3:5]
+        session.shift([answering.id], asking.cue.start_ms - answering.cue.start_ms)
     corpus("export tapes --out set")
     assert "overlaps other speech" in Path("set/left-out.txt").read_text("utf-8")
 

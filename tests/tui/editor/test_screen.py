@@ -193,7 +193,9 @@ def test_export_and_the_glossary(editing, folder):
         assert "ep.nan-zh.ass" in user.text
         await user.press("end", "g")
         await user.looks_like("editor-glossary")
-        user.editor.desk.session.assistant = type("Spare", (), {"forget": lambda _: None, "can_spell": True})()
+        user.editor.desk.session.assistant = type(
+            "Spare", (), {"forget": lambda _: None, "can_spell": True}
+        )()
         await user.press("enter")
 
     assert "A-bîng tńg--khì--ah" in (folder / "ep.nan-zh.ass").read_text("utf-8")
