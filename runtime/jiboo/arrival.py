@@ -122,7 +122,7 @@ def _is_whole(file: BinaryIO, head: bytes, tail: bytes, size: int) -> bool | Non
 
 
 def _has_all_boxes(file: BinaryIO, size: int) -> bool | None:
-    at, kinds = 0, set()
+    at, kinds = 0, set[bytes]()
     for _ in range(_MOST_BOXES):
         box = _read(file, at, 16)
         if len(box) < 8 or not box[4:8].isalnum():  # the end, or a camera's own trailer

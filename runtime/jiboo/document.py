@@ -242,8 +242,7 @@ _line = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 def _dump(fields: dict[str, Any]) -> bytes:
     """A line for each cue, which suits grep, diff and a text editor."""
-
-    parts = []
+    parts: list[bytes] = []
     for name, value in fields.items():
         parts.append(b",\n" if parts else b"{\n")
         if name in ("cues", "replaced"):

@@ -23,7 +23,8 @@ _SAMPLE = 4000  # characters
 
 @cache
 def _names() -> dict[str, str]:
-    languages = (entry for entry in parse_registry() if entry.get("Type") == "language")
+    registry = parse_registry()  # type: ignore[no-untyped-call]
+    languages = (entry for entry in registry if entry.get("Type") == "language")
     return {entry["Subtag"]: re.sub(r" \(.*| Chinese$", "", entry["Description"][0]) for entry in languages}
 
 

@@ -84,7 +84,7 @@ class Profile:
         named = {name for each in SCRIPTS for name in _for_script(own, each)}
         if unknown := sorted(named - default.keys() - {"script"}):
             raise ValueError(f"there is no setting called {unknown[0]}")
-        settings = default | _for_script(own, script) | {"script": script}
+        settings: dict[str, Any] = default | _for_script(own, script) | {"script": script}
         if settings.pop("version") != FORMAT_VERSION:
             raise ValueError(f"this release reads only profiles with version = {FORMAT_VERSION}")
         return cls(**settings)

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
@@ -67,7 +68,7 @@ class _Bars:
             rich.TextColumn("left"),
             console=console,
         )
-        self._show = lambda: Live(self._table, console=console, transient=True, refresh_per_second=4)
+        self._show = partial(Live, self._table, console=console, transient=True, refresh_per_second=4)
         self._live: Live | None = None
         self._rows: dict[Path, rich.Task] = {}
         self._hidden_until = 0.0

@@ -21,6 +21,9 @@ _CALLED = {
 
 
 class Standing:
+    _media: Media | None
+    _ours: set[str] | None
+
     def __init__(self, job: Job, toolkit: Toolkit, folder: Folder) -> None:
         self._job, self._toolkit, self._folder = job, toolkit, folder
         self._begin()
@@ -79,8 +82,7 @@ class Standing:
 
     def _begin(self) -> None:
         self.fingerprint = Fingerprint(self._job.source)
-        self._media: Media | None = None
-        self._ours: set[str] | None = None
+        self._media = self._ours = None
 
     def _current(self) -> tuple[OutputSet, Document] | None:
         job, search, outputs, record = self._job, self.search, self.outputs, self.record

@@ -147,5 +147,5 @@ class Transcribing(Batched):
         return [*super().models(), *([self.aligner] if self.aligner else [])]
 
     def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
-        if self.aligner in earlier and earlier[self.aligner].kind != "letters":
+        if (aligner := earlier.get(self.aligner or "")) and aligner.kind != "letters":
             raise ValueError(f"stage '{self.name}' needs a letters stage as its aligner")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jiboo import plain
 from jiboo.cache.signature import Signature
@@ -30,7 +31,7 @@ class Entry:
     words: Sequence[Word]
 
     def to_bytes(self, seed: int) -> bytes:
-        arrays = self.signature.levels, self.signature.signs, *self.emissions
+        arrays: list[NDArray[Any]] = [self.signature.levels, self.signature.signs, *self.emissions]
         shapes = [(array.dtype.str, array.shape) for array in arrays]
         fields = self.start_ms, self.length, self.digest, self.decoding, self.guide, self.words, shapes
         header = plain.dump(fields).encode() + b"\n"
@@ -61,7 +62,8 @@ def _checksum(content: bytes, seed: int) -> bytes:
 def moved(each: _Timed, by_ms: int, within: tuple[float, float] = (-math.inf, math.inf)) -> _Timed:
     start_ms = min(max(each.start_ms + by_ms, within[0]), within[1])
     end_ms = min(max(each.end_ms + by_ms, within[0]), within[1])
-    return type(each)(**vars(each) | {"start_ms": start_ms, "end_ms": end_ms})
+    times: dict[str, Any] = {"start_ms": start_ms, "end_ms": end_ms}
+    return type(each)(**vars(each) | times)
 
 
 def moved_words(words: Iterable[Word], by_ms: int, within: tuple[float, float]) -> list[Word]:

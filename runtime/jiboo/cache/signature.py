@@ -63,7 +63,8 @@ def _directions() -> Floats:
 
 def _averaging(size: int, width: int) -> Floats:
     """[size, size - width + 1]: a moving average as a matrix."""
-    return (np.tri(size, size - width + 1) - np.tri(size, size - width + 1, -width)).astype("f4") / width
+    ones = np.tri(size, size - width + 1) - np.tri(size, size - width + 1, -width)
+    return np.asarray(ones / width, np.float32)
 
 
 _TRIANGLES, _DIRECTIONS, _PATCHES = _triangles(), _directions(), _averaging(BANDS, _PATCH_BANDS)
@@ -182,6 +183,6 @@ class Signature:
         return range(max(0, -(start // HOP)), min(len(self.levels), (length - start - WINDOW) // HOP + 1))
 
 
-def _median(values: Floats) -> float:
+def _median(values: NDArray[np.floating]) -> float:
     """Five times as quick as NumPy's own, on so few."""
     return float(np.sort(values)[len(values) // 2])

@@ -54,14 +54,15 @@ class ClusterCrew:
         self._called, self._is_waiting = -ROLL_CALL_S, False
         security = keys.security(cluster)
         reach(cluster, security)
-        self._client: Any = Client(  # type: ignore[no-untyped-call]
+        client: Any = Client(  # type: ignore[no-untyped-call]
             cluster.url(),
             security=security,
             timeout=PATIENCE_S,
             set_as_default=False,
             direct_to_workers=False,
         )
-        self._client.subscribe_topic(errand.TOPIC, lambda event: self._events.put(tuple(event[1])))
+        self._client = client
+        client.subscribe_topic(errand.TOPIC, lambda event: self._events.put(tuple(event[1])))
 
     def start(self, job: Job) -> bool:
         return not self._again and self._send(job)
@@ -103,9 +104,12 @@ class ClusterCrew:
                 job.folder.mkdir(parents=True, exist_ok=True)
         except (JibooError, OSError) as error:
             return Result(job.source, "failed", error=failure(job.source, error))
-        seen = status.st_size, status.st_mtime, task.toolkit.origin.sha256, errand.settings_of(task)
+        stamp, seen = (
+            (status.st_size, status.st_mtime),
+            (task.toolkit.origin.sha256, errand.settings_of(task)),
+        )
         paths = job.source.absolute(), job.folder.absolute()
-        return errand.Order(*paths, job.named, self._options, *seen, self._subtitler.planning)
+        return errand.Order(*paths, job.named, self._options, *stamp, *seen, self._subtitler.planning)
 
     def _call_roll(self) -> None:
         if time.monotonic() < self._called + ROLL_CALL_S:

@@ -18,7 +18,7 @@ from jiboo.cluster.address import LOOPBACK, Cluster, ClusterError, is_loopback
 from jiboo.cluster.contact import quieten, reach
 from jiboo.errors import UsageError
 
-_SETTINGS = {
+_SETTINGS: dict[str, object] = {
     "distributed.scheduler.worker-ttl": "60s",  # a machine that is switched off sends no goodbye
     "distributed.scheduler.no-workers-timeout": None,
     "distributed.scheduler.http.routes": [],

@@ -137,4 +137,4 @@ def _voiced(span: Span) -> NDArray[np.int64]:
     quiet, loud = np.percentile(levels, [5, 95])
     steps = np.flatnonzero(levels >= loud - (1 - VOICED_SHARE) * min(loud - quiet, 45))
     runs = np.split(steps, np.flatnonzero(np.diff(steps) > LEAST_PAUSE_MS // STEP_MS) + 1)
-    return STEP_MS * np.concatenate([np.arange(run[0], run[-1] + 1) for run in runs])
+    return np.concatenate([STEP_MS * np.arange(run[0], run[-1] + 1) for run in runs])

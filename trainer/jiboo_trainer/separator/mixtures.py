@@ -1,7 +1,7 @@
 """Speech and what plays behind it, made afresh for each batch."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -19,6 +19,8 @@ _LOUDEST_DB, _SOFTEST_DB = -6, 16  # speech over background
 _NEARLY_CLEAN = 0.08  # of the rows, whose background is 20 dB softer still
 _MADE_UP = 0.3  # of the layers of a background
 _SECOND_LAYER = 0.35
+
+_Item = TypeVar("_Item")
 
 
 class Batch(NamedTuple):
@@ -60,7 +62,7 @@ class Mixtures(Dataset[Batch]):
         speed = np.exp(rng.uniform(-0.3, 0.25))
         wanted, parts = int(self._length * speed) + 2, [np.zeros(int(rng.integers(6000)), np.float32)]
         while (room := wanted - sum(map(len, parts))) > 0:
-            clip = self._bank.trimmed(clips[rng.integers(len(clips))])
+            clip = self._bank.trimmed(_any(clips, rng))
             start = clip.start + int(rng.integers(max(clip.end - clip.start - room // HOP, 0) + 1))
             piece = Clip(max(start - 2, 0), min(clip.end + 3, start + room // HOP + 1))
             parts.append(self._bank.audio(piece) * np.float32(10 ** rng.uniform(-0.15, 0.15)))
@@ -70,12 +72,12 @@ class Mixtures(Dataset[Batch]):
     def _background(self, rng: Generator) -> Floats:
         """A few recordings are soon learnt by heart, so they are transposed, layered and joined by others."""
         layers = [self._layer(rng) for _ in range(1 + (rng.random() < _SECOND_LAYER))]
-        return np.sum([each * (10 ** rng.uniform(-0.5, 0) / (each.std() + 1e-3)) for each in layers], axis=0)
+        return np.asarray(sum(each * (10 ** rng.uniform(-0.5, 0) / (each.std() + 1e-3)) for each in layers))
 
     def _layer(self, rng: Generator) -> Floats:
         if rng.random() < _MADE_UP:
             return tune(self._length, rng)
-        clip, speed = self._backgrounds[rng.integers(len(self._backgrounds))], np.exp(rng.uniform(-0.4, 0.6))
+        clip, speed = _any(self._backgrounds, rng), np.exp(rng.uniform(-0.4, 0.6))
         frames = int(self._length * speed) // HOP + 2
         start = clip.start + int(rng.integers(max(clip.end - clip.start - frames, 0) + 1))
         samples = np.resize(self._bank.audio(Clip(start, min(clip.end, start + frames))), frames * HOP)
@@ -86,10 +88,14 @@ def under(clips: Sequence[Floats], backgrounds: Sequence[Floats], rng: Generator
     """Each clip with a stretch of some background that is as loud as itself."""
     mixed = []
     for clip in clips:
-        background = backgrounds[rng.integers(len(backgrounds))]
+        background = _any(backgrounds, rng)
         stretch = background.take(rng.integers(len(background)) + np.arange(len(clip)), mode="wrap")
         mixed.append(clip + stretch * (clip.std() / (stretch.std() + 1e-9)))
     return mixed
+
+
+def _any(items: Sequence[_Item], rng: Generator) -> _Item:
+    return items[int(rng.integers(len(items)))]
 
 
 def _played(samples: Floats, speed: float, length: int) -> Floats:
@@ -104,5 +110,7 @@ def _coloured(rows: Floats, decibels: float, rng: Generator) -> spectra.Amplitud
     pitch = np.log(np.arange(spectra.BINS) + 6)
     knots = np.linspace(pitch[0], pitch[-1], 7)
     gains = [np.interp(pitch, knots, rng.normal(0, rng.uniform(0, decibels), len(knots))) for _ in rows]
-    amplitudes = spectra.analyse(rows.astype(np.float32)) * (10 ** (np.float32(gains) / 20))[:, None]
+    amplitudes = (
+        spectra.analyse(rows.astype(np.float32)) * (10 ** (np.array(gains, np.float32) / 20))[:, None]
+    )
     return np.asarray(amplitudes / np.sqrt(spectra.power(amplitudes).mean((1, 2), keepdims=True) + 1e-12))

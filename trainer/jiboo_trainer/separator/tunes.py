@@ -32,4 +32,4 @@ def _part(length: int, rng: Generator) -> Floats:
     places = (hertz.cumsum(dtype=np.float64) * (_TABLE / SAMPLE_RATE)).astype(np.int64) % _TABLE
     attack, decay = float(np.exp(rng.uniform(-5.5, -2))), max(rng.uniform(-4, 8), 0)
     loudness = np.minimum(age / attack, 1) * np.exp(-decay * age)
-    return np.asarray(np.float32(period / period.std())[places] * loudness)
+    return np.asarray((period / period.std()).astype(np.float32)[places] * loudness)
