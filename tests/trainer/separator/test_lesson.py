@@ -82,6 +82,13 @@ def test_the_export_is_the_checkpoint_at_any_length(folder, length):
     np.testing.assert_allclose(exported, Masking(model.shares).speech(samples.astype(np.float32)), atol=2e-3)
 
 
+def test_digital_silence_stays_silent(folder):
+    samples = np.r_[np.zeros(8000), np.random.default_rng(0).normal(0, 0.1, 8000)].astype(np.float32)
+    separator = Masking.open(folder / "pack/separator.onnx")
+    assert not separator.speech(samples[:8000]).any()
+    assert np.isfinite(separator.speech(samples)).all()
+
+
 def test_subtitle_takes_the_pack(folder, data):
     clip = data / "sentences/clips/dev-030.opus"
     options = ["--separate", "on", "--separator", str(folder / "pack"), "--out", str(folder / "out")]

@@ -14,7 +14,8 @@ _RANGE_BELS = 7
 def levels(real: Tensor, imaginary: Tensor) -> tuple[Tensor, Tensor]:
     """[rows, bands, frames] in bels: against the row's mean power, and against the band's usual level."""
     power = real.square() + imaginary.square()
-    overall = torch.log10(power / (power.mean((1, 2), keepdim=True) + 1e-20) + 10.0**-_RANGE_BELS) + 1
+    # Clamped, since the exporter's optimiser takes the addition of a tiny number for that of 0.
+    overall = torch.log10(power / power.mean((1, 2), keepdim=True).clamp(1e-20) + 10.0**-_RANGE_BELS) + 1
     return overall, overall - overall.mean(2, keepdim=True)
 
 
@@ -29,13 +30,14 @@ def clues(real: Tensor, imaginary: Tensor, overall: Tensor, unusual: Tensor) -> 
 
 def _brief(level: Tensor, frames: int) -> Tensor:
     """How far the level stands above one that lasts for so many frames."""
-    negated_floor = functional.max_pool1d(-level, frames, 1, frames // 2)
-    return level - functional.max_pool1d(-negated_floor, frames, 1, frames // 2)
+    window = (1, frames), 1, (0, frames // 2)  # max_pool1d would fix an exported graph's length
+    negated_floor = functional.max_pool2d(-level, *window)
+    return level - functional.max_pool2d(-negated_floor, *window)
 
 
 def _steadiness(real: Tensor, imaginary: Tensor) -> Tensor:
     """1 where the phase turns as far in the next frame as it did in the last."""
-    size = (real.square() + imaginary.square()).sqrt() + 1e-12
+    size = (real.square() + imaginary.square()).sqrt().clamp(1e-12)
     x, y = (functional.pad(part / size, (1, 1)) for part in (real, imaginary))
     cosine = x[..., 1:] * x[..., :-1] + y[..., 1:] * y[..., :-1]
     sine = y[..., 1:] * x[..., :-1] - x[..., 1:] * y[..., :-1]
