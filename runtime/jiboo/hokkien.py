@@ -1,7 +1,7 @@
 """What is particular to Hokkien: its syllables, sound units, tones and romanisation (Tâi-lô)."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from difflib import SequenceMatcher
 from enum import Enum
 from functools import cache
@@ -67,10 +67,13 @@ class Syllable(NamedTuple):
     initial: str
     final: str
     tone: int
+    foreign: str = ""  # the spelling of another language's syllable, which takes these units and never varies
 
     @property
     def marked(self) -> str:
         """The usual spelling, with the tone's mark on the most open vowel."""
+        if self.foreign:
+            return self.foreign
         carrier = _MARK_CARRIER.match(self.final)
         at = carrier.end() if carrier else 1
         spelling = self.initial + self.final[:at] + _MARKS.get(self.tone, "") + self.final[at:]
@@ -80,9 +83,11 @@ class Syllable(NamedTuple):
         return self._sound(self.final, (self.tone,))
 
     def neutral(self) -> Sound:
-        return self._sound(self.final.removesuffix("h"), (NEUTRAL,))
+        return self.alone() if self.foreign else self._sound(self.final.removesuffix("h"), (NEUTRAL,))
 
     def in_sandhi(self, before_a: bool = False) -> Sound:
+        if self.foreign:
+            return self.alone()
         glottal = self.final.endswith("h")
         tones = (_SANDHI_OF_GLOTTAL[self.tone],) if glottal else _SANDHI[self.tone]
         if before_a:
@@ -136,9 +141,17 @@ def parse_syllable(letters: str, digit: str = "") -> Syllable | None:
     return Syllable(initial, final, tone) if tone in _SANDHI and checked == (tone in (4, 8)) else None
 
 
-def parse_roman(roman: str) -> list[Written]:
+class Romanisation(NamedTuple):
+    pattern: "regex.Pattern[str]"  # what stands before a syllable, its letters, and any tone after them
+    syllable: Callable[[str, str], Syllable | None]  # from the last two
+
+
+TAILO = Romanisation(_SYLLABLE, parse_syllable)
+
+
+def parse_roman(roman: str, romanisation: Romanisation = TAILO) -> list[Written]:
     written: list[Written] = []
-    for between, letters, digit in _SYLLABLE.findall(roman):
+    for between, letters, digit in romanisation.pattern.findall(roman):
         if "--" in between:
             joint = Joint.NEUTRAL
         elif not written or between.strip(" -"):
@@ -146,13 +159,13 @@ def parse_roman(roman: str) -> list[Written]:
         else:
             joint = Joint.HYPHEN if "-" in between else Joint.WORD
         neutral = joint is Joint.NEUTRAL or (joint is Joint.HYPHEN and written[-1].neutral)
-        written.append(Written(joint, parse_syllable(letters, digit), neutral))
+        written.append(Written(joint, romanisation.syllable(letters, digit), neutral))
     return written
 
 
-def pronounce(roman: str) -> list[Sound] | None:
-    """How the first reading of `roman` sounds, or None if part of it is not Hokkien."""
-    written = parse_roman(roman.split("/")[0])
+def pronounce(roman: str, romanisation: Romanisation = TAILO) -> list[Sound] | None:
+    """How the first reading of `roman` sounds, or None if part of it is not of the language."""
+    written = parse_roman(roman.split("/")[0], romanisation)
     sounds = []
     for (_, syllable, neutral), after in zip_longest(written, written[1:]):
         if syllable is None:

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 import regex
 
+from jiboo import syllabary
 from jiboo.errors import JibooError, no_such
 
 if TYPE_CHECKING:
@@ -77,6 +78,7 @@ class Orthography:
     drop: tuple[str, ...] = ()  # tone marks, brackets and tags, which go without leaving a gap
     stand_ins: Mapping[str, str] = field(default_factory=dict, hash=False)  # as typed, and as meant
     classes: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # and their phonemes
+    syllables: Mapping[str, tuple[str, ...]] = field(default_factory=dict, hash=False)  # for a lexicon
 
     @classmethod
     def read(cls, name: Path | str) -> Self:
@@ -256,7 +258,7 @@ def _checked(name: str, value: Any) -> Any:
         return value
     if name == "drop":
         return _texts(name, value)
-    if name not in ("stand_ins", "classes"):
+    if name not in ("stand_ins", "classes", "syllables"):
         return _text(name, value)
     if not isinstance(value, dict) or "" in value:
         raise ValueError(f"{name} must be a table under [{name}], with a name before each =")
@@ -264,6 +266,11 @@ def _checked(name: str, value: Any) -> Any:
         raise ValueError(f"{min(misplaced)} must stand above [{name}]")
     if name == "stand_ins":
         return {_text(name, typed): _text(f"the stand-in {typed}", meant) for typed, meant in value.items()}
+    if name == "syllables":
+        parts = {each: _texts(each, listed) for each, listed in value.items()}
+        if parts:
+            syllabary.romanisation(parts)
+        return parts
     classes = {each: _texts(f"the class {each}", listed) for each, listed in value.items()}
     seen: dict[str, str] = {}
     for each, listed in classes.items():

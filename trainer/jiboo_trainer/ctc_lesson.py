@@ -3,7 +3,6 @@
 import torch
 
 from jiboo import store
-from jiboo.hokkien import pronounce
 from jiboo.pack import MANIFEST, Pack
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
@@ -78,7 +77,7 @@ def _clips(speech: Speech, stage: CtcStage, labeller: Labeller, materials: Mater
     elif speech.kind == "transcribed":
         clips = labeller.transcribed(speech.name, longest)
     else:
-        labels = [pronounce(utterance.roman) or None for utterance in utterances]
+        labels = [labeller.sounds(utterance.roman) for utterance in utterances]
         clips = [bank.trimmed(clip)._replace(sounds=each) for clip, each in zip(clips, labels, strict=True)]
     labelled = [clip for clip in clips if clip.sounds and fits(clip, longest)]
     too_long = [clip for clip in clips if clip.sounds and not fits(clip, longest)]

@@ -53,11 +53,15 @@ class Labeller:
     def _reader(self) -> Reader:
         return Reader(self._materials.text)
 
+    def sounds(self, roman: str) -> list[Sound] | None:
+        """Hokkien's need no lexicon, which may not have been built yet."""
+        return (self._reader.pronounce(roman) if self._materials.language else pronounce(roman)) or None
+
     def transcribed(self, name: str, longest: int) -> list[Clip]:
         """The set's utterances. Those of more than `longest` frames are cut at their pauses."""
         ready, jobs = [], []
         for utterance in self._materials.utterances(name):
-            clip = self._bank.clips[utterance]._replace(sounds=pronounce(utterance.roman) or None)
+            clip = self._bank.clips[utterance]._replace(sounds=self.sounds(utterance.roman))
             frames = clip.end - clip.start
             if (clip.sounds and frames <= longest) or frames > _LONGEST_FRAMES:
                 ready.append(self._bank.trimmed(clip))

@@ -1,16 +1,29 @@
-"""Building the lexicon from text that has both Han characters and Tâi-lô."""
+"""Building the lexicon from text that has both Han characters and their romanisation."""
 
+import json
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from jiboo import syllabary
 from jiboo.ctc.lexicon import LONGEST_WORD
-from jiboo.hokkien import HAN, MANDARIN_ONLY, TONES, UNITS, Joint, Sound, Syllable, parse_roman
+from jiboo.hokkien import (
+    HAN,
+    MANDARIN_ONLY,
+    TAILO,
+    TONES,
+    UNITS,
+    Joint,
+    Romanisation,
+    Sound,
+    Syllable,
+    parse_roman,
+)
 from jiboo_trainer.recipe import Text
 from jiboo_trainer.tables import Row
 
@@ -26,9 +39,9 @@ class Spelt(NamedTuple):
     neutral: bool
 
 
-def clauses(text: str, roman: str) -> Iterator[list[Spelt]]:
+def clauses(text: str, roman: str, romanisation: Romanisation = TAILO) -> Iterator[list[Spelt]]:
     """Pair each character with its syllable. A loan word or a misspelling loses its clause."""
-    characters, written = HAN.findall(text), parse_roman(roman)
+    characters, written = HAN.findall(text), parse_roman(roman, romanisation)
     if len(characters) != len(written):
         return
     starts = [at for at, each in enumerate(written) if at == 0 or each.joint is Joint.CLAUSE]
@@ -38,7 +51,7 @@ def clauses(text: str, roman: str) -> Iterator[list[Spelt]]:
             for character, (joint, syllable, neutral) in zip(
                 characters[start:end], written[start:end], strict=True
             )
-            if syllable and character not in MANDARIN_ONLY
+            if syllable and (syllable.foreign or character not in MANDARIN_ONLY)
         ]
         if len(clause) == end - start:
             yield clause
@@ -47,10 +60,14 @@ def clauses(text: str, roman: str) -> Iterator[list[Spelt]]:
 class Vocabulary:
     """The tokens of some corpora, the readings of each, and the corpora as tokens."""
 
-    def __init__(self, corpora: Sequence[tuple[Text, list[Row]]]) -> None:
+    def __init__(
+        self, corpora: Sequence[tuple[Text, list[Row]]], syllables: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        """`syllables` are those of another language's orthography."""
+        self.syllables = syllables
+        self.romanisation = syllabary.romanisation(syllables) if syllables else TAILO
         self.corpora = [
-            (source, [clause for row in rows for clause in clauses(row["text"], row["roman"].split("/")[0])])
-            for source, rows in corpora
+            (source, [clause for row in rows for clause in self.clauses(row)]) for source, rows in corpora
         ]
         self.character = [""]  # of each token; the first is the boundary
         self.readings: list[dict[Syllable, float]] = [{}]  # the usual one first
@@ -58,7 +75,8 @@ class Vocabulary:
         self._senses: defaultdict[str, list[int]] = defaultdict(list)  # the commonest first
 
         listed, unlisted = self._count(dictionary=True), self._count(dictionary=False)
-        regional = _regional([row for source, rows in corpora if source.dictionary for row in rows])
+        entries = [row for source, rows in corpora if source.dictionary for row in rows]
+        regional = _regional(entries, self.romanisation)
         for (character, syllable), _ in listed.most_common():
             self._add(character, syllable)
         for character, usual, other in regional:
@@ -69,6 +87,10 @@ class Vocabulary:
             if (character, syllable) not in self._token:
                 self._admit(character, syllable, count)
         self.characters = sorted(self._senses)
+
+    def clauses(self, row: Row) -> Iterator[list[Spelt]]:
+        """In its first reading."""
+        return clauses(row["text"], row["roman"].split("/")[0], self.romanisation)
 
     def _count(self, dictionary: bool) -> Counter[tuple[str, Syllable]]:
         corpora = (clauses for source, clauses in self.corpora if source.dictionary == dictionary)
@@ -101,12 +123,12 @@ def _likeness(a: Syllable, b: Syllable) -> float:
     return SequenceMatcher(None, "".join(map(str, a)), "".join(map(str, b))).ratio()
 
 
-def _regional(rows: list[Row]) -> Iterator[tuple[str, Syllable, Syllable]]:
+def _regional(rows: list[Row], romanisation: Romanisation) -> Iterator[tuple[str, Syllable, Syllable]]:
     """(character, usual reading, other reading) wherever the dictionary offers a choice."""
     for row in rows:
         if "/" in row["roman"]:
             usual, *others = (
-                [each for clause in clauses(row["text"], roman) for each in clause]
+                [each for clause in clauses(row["text"], roman, romanisation) for each in clause]
                 for roman in row["roman"].split("/")
             )
             for other in others:
@@ -119,7 +141,7 @@ def _regional(rows: list[Row]) -> Iterator[tuple[str, Syllable, Syllable]]:
 def _sounds(syllable: Syllable, neutral: float) -> Iterator[tuple[Sound, float]]:
     """How a reading is heard in running speech, and how often."""
     spoken = [(syllable, 1.0)]
-    if syllable.initial == "j":  # which many speakers have merged with l
+    if syllable.initial == "j" and not syllable.foreign:  # which many speakers have merged with l
         spoken.append((syllable._replace(initial="l"), _REGIONAL))
     for each, share in spoken:
         yield each.neutral(), share * neutral
@@ -172,8 +194,10 @@ def write_lexicon(vocabulary: Vocabulary, path: Path) -> None:
     words = dict(sorted(_word_counts(vocabulary).items()))
     counts = np.array(list(words.values()))
     scores = np.log(counts + 0.02 * counts[:, :, ::-1] + 1e-9) - math.log(counts.sum())
+    own: dict[str, Any] = {"syllables": json.dumps(vocabulary.syllables)} if vocabulary.syllables else {}
     np.savez_compressed(
         path,
+        **own,
         first=np.searchsorted([sound for sound, _ in entries], np.arange(UNITS * UNITS + 1)).astype(np.int32),
         token=np.array([token for _, token in entries], np.int32),
         character=np.array([index[vocabulary.character[token]] for _, token in entries], np.int32),

@@ -15,7 +15,7 @@ class Reader:
     def __init__(self, text_models: Path) -> None:
         components = {role: Component(file, "arrays", "", "") for role, file in FILES.items()}
         self._speller = Speller(Pack(text_models, "", "nan", components))
-        self._placer = Placer(self._speller)
+        self._placer, self._romanisation = Placer(self._speller), self._speller.lexicon.romanisation
 
     def sounds(self, text: str, emissions: Emissions) -> list[Sound] | None:
         """None if part of the text has no known reading, as digits and English have none."""
@@ -26,10 +26,13 @@ class Reader:
         if len(placed) < len(written):  # the sound cannot tell, so the neighbouring characters decide
             placed = [Placed(piece, 0, 0, 0.0, None) for piece in written]
         words = self._placer.words(placed, 0.0, ())
-        return pronounce(join_roman(word.roman + "," * word.ends_clause for word in words))
+        return self.pronounce(join_roman(word.roman + "," * word.ends_clause for word in words))
+
+    def pronounce(self, roman: str) -> list[Sound] | None:
+        return pronounce(roman, self._romanisation)
 
     def _can_read(self, said: str) -> bool:
         """Tâi-lô among the characters shows by its tone marks."""
         return bool(
-            self._speller.syllables(said) if HAN.match(said) else not said.isascii() and pronounce(said)
+            self._speller.syllables(said) if HAN.match(said) else not said.isascii() and self.pronounce(said)
         )

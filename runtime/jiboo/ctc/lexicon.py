@@ -4,6 +4,7 @@ A token is a character in one of its senses: 行 as kiânn and 行 as hâng are 
 one sense (雞 as ke or kue) share a token, and so share its statistics.
 """
 
+import json
 import math
 from collections.abc import Sequence
 from functools import cached_property
@@ -13,7 +14,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jiboo import syllabary
 from jiboo.glossary import Glossary
+from jiboo.hokkien import TAILO
 from jiboo.pieces import folded
 from jiboo.recogniser import Character, Floats, Word
 
@@ -45,6 +48,8 @@ class Lexicon:
             # A word is its tokens as code points. Its scores are indexed by [neutral, ends the clause].
             words = arrays["words"].tobytes().decode("utf-16-le").split("\0")
             self._word_scores: Floats = arrays["word_scores"].astype(np.float32)
+            own = json.loads(arrays["syllables"].item()) if "syllables" in arrays else None
+        self.romanisation = syllabary.romanisation(own) if own else TAILO
         self._words = dict(zip(words, range(len(words)), strict=True))
 
     @cached_property

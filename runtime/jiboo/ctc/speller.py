@@ -9,7 +9,7 @@ import numpy as np
 from jiboo import ngram
 from jiboo.ctc.lexicon import Lexicon, Spelt
 from jiboo.glossary import Glossary
-from jiboo.hokkien import HAN, Syllable, likeness, parse_syllable
+from jiboo.hokkien import HAN, TAILO, Syllable, likeness
 from jiboo.ngram import BOUNDARY, START
 from jiboo.pack import Pack
 from jiboo.recogniser import Character, Word
@@ -48,14 +48,15 @@ class Speller:
             (math.log(chance) + _fit(syllable, heard), Spelt(character, token, syllable.marked))
             for (token, syllable), chance in self.readings(character.text).items()
         ]
-        unknown = heard.marked if heard and HAN.match(character.text) else character.text
+        is_spelt_by_ear = HAN.match(character.text) and self.lexicon.romanisation is TAILO
+        unknown = heard.marked if heard and is_spelt_by_ear else character.text
         return choices or [(0.0, Spelt(character, 0, unknown))]
 
     def _find_readings(self, character: str) -> dict[tuple[int, Syllable], float]:
         chances: dict[tuple[int, Syllable], float] = {}
         for entry in self.lexicon.entries_of(character):
             token, roman = self.lexicon.spelling(entry)
-            if syllable := parse_syllable(roman):
+            if syllable := self.lexicon.romanisation.syllable(roman, ""):
                 chance = float(self.lexicon.entries.tones[entry].sum())
                 chances[token, syllable] = chances.get((token, syllable), 0.0) + chance
         return chances
