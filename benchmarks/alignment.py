@@ -27,7 +27,7 @@ TOLERANCE_MS = 300
 Line = tuple[int, int, str]
 
 
-def material(source: Path, count: int) -> tuple[np.ndarray, list[Line]]:
+def material(source: Path, count: int, pauses_ms: list[int]) -> tuple[np.ndarray, list[Line]]:
     if source.is_dir():
         cues = json.loads((source / "reference.json").read_bytes())["cues"][:count]
         samples = np.concatenate(list(Media.open(source / "video" / "episode.mp4").audio()))
@@ -40,7 +40,7 @@ def material(source: Path, count: int) -> tuple[np.ndarray, list[Line]]:
         # As in episode.py, speech is the frames within 28 dB of the loudest.
         level = np.sqrt(np.square(clip[: len(clip) // 160 * 160]).reshape(-1, 160).mean(axis=1))
         first, last = np.flatnonzero(level > level.max() * 0.04)[[0, -1]].tolist()
-        pause_ms, length_ms = draw.randrange(300, 1500), 10 * (last + 1 - first)
+        pause_ms, length_ms = draw.randint(*pauses_ms), 10 * (last + 1 - first)
         parts += [np.zeros(16 * pause_ms, np.float32), clip[160 * first : 160 * (last + 1)]]
         lines.append((at_ms + pause_ms, at_ms := at_ms + pause_ms + length_ms, utterance.text))
     return np.concatenate([*parts, np.zeros(8000, np.float32)]), lines
@@ -83,8 +83,9 @@ def run() -> None:
     parser.add_argument("episode", type=Path)
     parser.add_argument("--model", default="starter")
     parser.add_argument("--lines", type=int, default=140)
+    parser.add_argument("--pauses-ms", type=int, nargs=2, default=[300, 1500], help="between a table's clips")
     args = parser.parse_args()
-    samples, lines = material(args.episode, args.lines)
+    samples, lines = material(args.episode, args.lines, args.pauses_ms)
     model, texts = ("--model", args.model), [text for _, _, text in lines]
     shuffled = random.Random(0).sample(texts, len(texts))
     # Every tenth line is not in the transcript, and another that nobody said is.

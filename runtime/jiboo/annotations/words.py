@@ -15,7 +15,7 @@ from jiboo.wording import SYLLABLE
 
 _SHORTEST_MS = 40
 # Not ! or an apostrophe, which are letters in many field orthographies.
-_WORD = regex.compile(r"[^\s\p{Ps}\p{Pi}\"](?:.*[^\s\p{Pe}\p{Pf}\p{Term}…\"]|)’?", regex.DOTALL)
+_WORD = regex.compile(r"[^\s\p{Ps}\p{Pi}\"](?:.*[^\s\p{Ps}\p{Pi}\p{Pe}\p{Pf}\p{Term}…\"]|)’?", regex.DOTALL)
 
 
 class Timed(NamedTuple):

@@ -75,12 +75,34 @@ def test_a_transcript_becomes_a_training_set_with_its_speakers_apart(corpus, row
     before = JSON.read_bytes()
     assert "wrote" not in corpus("prepare tapes") and JSON.read_bytes() == before
 
-    corpus("export tapes --out set")
+    shutil.copytree("tapes", "copies")
+    assert "train.tsv: 2 clips" in corpus("export tapes copies --out set")
     exported = read_corpus(Path(), "set", "text", "roman")
     assert sorted(each.text for each in exported) == sorted(row["text"] for row in rows)
     parts = {(each.speaker, each.part) for each in exported}
     assert sorted(part for _, part in parts) == ["dev", "test", "train"]
+    assert Path("set/train.tsv").read_text("utf-8").count("\ttones from the dictionary\t") == 2
     assert "holds other files" in corpus("export tapes --out tapes", 2)
+
+
+def test_a_transcripts_own_tones_stay_and_are_not_called_the_dictionarys(corpus, rows):
+    first, second, *rest = rows[:4]
+    lines = [first["text"] + second["text"], f"{first['roman']} {second['roman']}", rest[0]["roman"]]
+    Path("tapes/talk.txt").write_text("\n".join([*lines, rest[1]["text"], rest[1]["roman"]]), "utf-8")
+    assert "4 segments" in corpus("prepare tapes")
+    assert [cue.text for cue in cues()] == [first["text"], second["text"], rest[0]["roman"], rest[1]["text"]]
+    assert [cue.roman for cue in cues()] == [row["roman"] for row in rows[:4]]
+    assert "dictionary" not in EAF.read_text("utf-8")
+
+
+def test_a_remark_stays_in_the_record_and_out_of_the_labels(corpus, rows):
+    lines = [f"{name}：{row['text']}" for name, row in zip("AAAAAB", rows, strict=True)]
+    lines[0] = f"{lines[0][:4]}（笑）{lines[0][4:]}"
+    Path("tapes/talk.txt").write_text("\n".join(lines), "utf-8")
+    corpus("prepare tapes")
+    assert cues()[0].text == lines[0][2:] and "（<" not in EAF.read_text("utf-8")
+    first, *_, last = read_corpus(Path(), "tapes", "text")
+    assert ("笑" in first.text, first.roman, last.speaker, last.text) == (False, "", "B", rows[5]["text"])
 
 
 def test_late_subtitles_are_cut_to_the_speech_and_a_wrong_one_is_listed(corpus, rows):
@@ -217,6 +239,15 @@ def test_praat_files_are_a_corpus_as_they_are(data, tmp_path):
         == read_corpus(tmp_path, "mary.wav", "text")
         == found[1:]
     )
+
+
+def test_of_a_recordings_textgrids_the_one_with_sentences_is_taken(corpus, data):
+    for name in ("bobby.wav", "bobby_phones_elan.TextGrid", "bobby_words.TextGrid"):
+        shutil.copyfile(data / "formats/annotations" / name, name)
+    shutil.rmtree("tapes")
+    assert [each.text for each in read_corpus(Path(), ".", "text")] == ["BOBBY RIPPED THE LEDGER"]
+    assert "bobby_phones_elan.TextGrid: is not used" in corpus("prepare .")
+    assert "1 of 1 segments" in corpus("export . --out set")
 
 
 def test_elan_files_are_a_corpus_and_overlapping_speech_is_not_exported(corpus, data):

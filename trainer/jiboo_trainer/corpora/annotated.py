@@ -18,12 +18,23 @@ from jiboo_trainer.corpora.utterance import Utterance
 
 
 def in_folder(folder: Path) -> list[Path]:
-    """Those that Jiboo wrote come first, since they have the corrections, and then ELAN's."""
+    """Those that Jiboo wrote come first, since they have the corrections, then ELAN's, and phones last."""
     paths = (path for path in folder.iterdir() if path.suffix.lower() in annotations.SUFFIXES)
     return sorted(
         (path for path in paths if not path.name.startswith(".")),
-        key=lambda path: (not path.stem.endswith(".jiboo"), path.suffix.lower(), path),
+        key=lambda path: (not path.stem.endswith(".jiboo"), path.suffix.lower(), _grain(path), path),
     )
+
+
+def _grain(path: Path) -> int:
+    """0 for sentences, 1 for words and 2 for less. One recording often has a TextGrid for each."""
+    from jiboo.annotations import files, voices
+
+    with suppress(JibooError):  # it is named where it is read
+        if path.suffix.lower() == ".textgrid":
+            roles = map(voices.role_of, voices.text_tiers(files.parse(files.read_bytes(path), path).file))
+            return min(({voices.TEXT: 0, None: 0, voices.THEIR_WORDS: 1}.get(r, 2) for r in roles), default=2)
+    return 0
 
 
 def session_of(recording: Path) -> tuple[str, str]:

@@ -10,7 +10,7 @@ from jiboo.lines import has_han
 from jiboo.media import Media
 from jiboo.outputs import OutputSet
 from jiboo.parting import joined
-from jiboo.provenance import Origins, as_said, is_retyped
+from jiboo.provenance import Origins, as_said, is_retyped, letters
 from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT
 from jiboo_trainer.corpora import wording
 from jiboo_trainer.corpora.faults import Fault, Findings, Note
@@ -98,5 +98,7 @@ def _has_edits(outputs: OutputSet, suffix: str) -> bool:
 
 
 def _as_said(entry: Entry) -> tuple[str, str]:
+    """Without a romanisation that may spell other words, or a remark in brackets that nobody said."""
     text, roman = as_said(entry)
-    return text, "" if STALE_ROMAN in entry.cue.broken_rules or has_han(roman) or is_retyped(entry) else roman
+    is_stale = STALE_ROMAN in entry.cue.broken_rules or has_han(roman) or is_retyped(entry)
+    return text, "" if is_stale or letters(spoken_text(text)) != letters(text) else roman

@@ -7,6 +7,7 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from jiboo.media import Media
 from jiboo.outputs import OutputSet
 from jiboo.progress import Reporter
 from jiboo.progress_bar import show_progress
+from jiboo.provenance import Origins
 from jiboo.recogniser import SAMPLE_RATE, Floats, Span
 from jiboo.records import sha256
 from jiboo.rendering import Rendering
@@ -43,6 +45,11 @@ PARTS = ("train", "dev", "test")
 _MOST_OVERLAP = 0.2  # of a segment, during which someone else speaks
 
 
+class _Clip(NamedTuple):
+    name: str
+    tones: str  # where those of its romanisation are from, unless from a person
+
+
 def export(
     inputs: Sequence[str], out: Path, models: Models, tiers: Sequence[str], dev: float, test: float
 ) -> Iterator[str]:
@@ -56,7 +63,12 @@ def export(
     _judge(siftings)
     yield from (sifting.account() for sifting in siftings)
     left = [*map(str, errors), *(line for sifting in siftings for line in sifting.left)]
-    clips = {each: name for sifting in siftings for each, name in sifting.clips.items()}
+    clips, first = dict[Utterance, _Clip](), dict[str, Utterance]()
+    for each, clip in (pair for sifting in siftings for pair in sifting.clips.items()):
+        if first.setdefault(clip.name, each) is each:
+            clips[each] = clip
+        else:
+            left.append(f"{each.place}: has the same sound as {first[clip.name].place}")
     if not clips:
         raise TrainingError.naming(["there is no checked speech to export", *left[:20]])
     parts, notes = by_speaker(list(clips), dev, test)
@@ -78,7 +90,7 @@ class _Sifting:
     def __init__(self, recording: Recording, models: Models, tiers: Sequence[str], out: Path) -> None:
         self._recording, self._models, self._tiers, self._out = recording, models, tiers, out
         self.left: list[str] = []
-        self.clips: dict[Utterance, str] = {}
+        self.clips: dict[Utterance, _Clip] = {}
         self.fits: dict[Utterance, Fit] = {}  # of those that no person has approved
         self.ear: Ear | None = None
         self._count = 0
@@ -105,6 +117,8 @@ class _Sifting:
             else:  # without a choice of track, reading would make one with the Hokkien model
                 usable.append(replace(each, feeds=each.feeds or media.feeds))
         approved = {(entry.cue.start_ms, entry.cue.end_ms) for entry in document.entries if entry.reviewed}
+        origins = Origins(document)
+        tones = {(e.cue.start_ms, e.cue.end_ms or None): origins.tones(e) for e in document.entries}
 
         def heard(each: Utterance, samples: Floats) -> tuple[Utterance, str, Fit | None]:
             ear = None if (each.start_ms, each.end_ms) in approved else self.ear
@@ -115,7 +129,7 @@ class _Sifting:
             self.ear, faults = self._ear(document) if usable else None, Faults()
             report = Reporter(media.path, media.duration_ms, on_progress)
             for each, name, fit in in_order(heard, sound_checked(usable, faults)):
-                self.clips[each] = name
+                self.clips[each] = _Clip(name, tones[each.start_ms, each.end_ms] if each.roman else "")
                 report("recognising", each.end_ms or 0)
                 self.fits |= {each: fit} if fit else {}
         self.left += map(str, faults)
@@ -209,34 +223,32 @@ def _write_clip(out: Path, samples: Floats) -> str:
     return name
 
 
-def _write(out: Path, clips: dict[Utterance, str], left: list[str]) -> None:
+def _write(out: Path, clips: dict[Utterance, _Clip], left: list[str]) -> None:
     codes = sorted({code for each in clips for code in each.translations})
     header = [
         "audio",
         "text",
         "roman",
+        "tones",
         *(f"translation_{code}" for code in codes),
         "speaker",
         "episode",
         "from_ms",
     ]
     tables: dict[str, list[list[str]]] = {}
-    first: dict[str, Utterance] = {}
-    for each, name in clips.items():
-        if first.setdefault(name, each) is not each:
-            left.append(f"{each.place}: has the same sound as {first[name].place}")
-            continue
+    for each, (name, tones) in clips.items():
         translations = (each.translations.get(code, "") for code in codes)
-        row = [name, each.text, each.roman, *translations, each.speaker, each.episode, str(each.start_ms)]
+        row = [name, each.text, each.roman, tones, *translations]
+        row += [each.speaker, each.episode, str(each.start_ms)]
         tables.setdefault(f"{each.part}.tsv", [header]).append(row)
     texts = {name: ["\t".join(map(_cell, row)) for row in rows] for name, rows in tables.items()}
-    counts = Counter(each.part for each in first.values())
+    counts = Counter(each.part for each in clips)
     texts |= {LEFT_OUT: left} if left else {}
     texts[MANIFEST] = [json.dumps({"version": FORMAT_VERSION, "clips": counts})]
     write_all({out / name: "\n".join([*lines, ""]).encode(errors="replace") for name, lines in texts.items()})
     stale = [out / name for name in (LEFT_OUT, *(f"{part}.tsv" for part in PARTS)) if name not in texts]
-    ours = (out / CLIPS).glob("[0-9a-f]" * 16 + ".wav")
-    for path in (*stale, *(path for path in ours if f"{CLIPS}/{path.name}" not in first)):
+    ours, used = (out / CLIPS).glob("[0-9a-f]" * 16 + ".wav"), {clip.name for clip in clips.values()}
+    for path in (*stale, *(path for path in ours if f"{CLIPS}/{path.name}" not in used)):
         remove(path)
 
 

@@ -1,5 +1,6 @@
 """One recording's way to a record that can be corrected: its segments, and their words and times."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -40,6 +41,7 @@ CORPUS = "corpus"  # in a document: the transcript that its segments come from, 
 
 _MISMATCHED = 0.3  # as a cue's confidence, so that the editor leads to it
 _CONTEXT_MS = 150
+_NO_SUBTITLES = re.compile("has no (?:Hokkien )?subtitles")
 
 T = TypeVar("T")
 
@@ -116,6 +118,9 @@ class Preparation:
             found = documents.outputs_of(path)
         elif path and found:
             self._notes.append(f"{path}: is not used, since {found.json.name} has corrections")
+        self._notes += [
+            f"{each}: is not used; name it to read it in place of {path}" for each in recording.unused
+        ]
         if found and found.document:
             self._deliver(delivery.render(found.json, Rendering(formats=())))
         return found or list(documents.versions(recording.path.parent, recording.path.stem))[-1]
@@ -207,7 +212,7 @@ class Preparation:
             found, left[:] = [], [str(error)]
         # Subtitles that were not found keep their own times, and are judged there.
         left[:] = [
-            note.replace(str(transcript.path), transcript.path.name, 1)
+            _NO_SUBTITLES.sub("has no segment", note.replace(str(transcript.path), transcript.path.name, 1))
             for note in left
             if not transcript.cues
         ]

@@ -23,6 +23,7 @@ class Recording:
     path: Path
     annotation: Path | None = None  # its ELAN or Praat file
     named_transcript: Path | None = None  # any other that the user gave
+    unused: list[Path] = field(default_factory=list)  # its other ELAN and Praat files
     jsons: list[Path] = field(default_factory=list)
 
     def outputs(self) -> OutputSet | None:
@@ -79,7 +80,11 @@ def recordings(
         try:
             if (key := session_of(its := _recording_of(path))) in found or path in wanted:
                 recording = found.setdefault(key, Recording(its))
-                if _is_annotation(path) and not recording.annotation and not _is_ours(path):
+                if not _is_annotation(path) or _is_ours(path):
+                    continue
+                if recording.annotation:
+                    recording.unused += [path] * (path in below)
+                else:
                     recording.path, recording.annotation = its, path
         except JibooError as error:
             # Its recording is passed over too, so that no draft takes the place of a transcript.

@@ -16,17 +16,20 @@ from jiboo.document import Document, Entry, cue_fields
 from jiboo.editing import opening
 from jiboo.language import spoken_in
 from jiboo.languages import Languages
+from jiboo.lines import has_han
 from jiboo.parting import joined
 from jiboo.provenance import OWN_ROMAN
 from jiboo.records import sha256
 from jiboo.scoring import letters
 from jiboo.script import MOST_CHARACTERS, Script, ScriptError
+from jiboo.wording import SYLLABLE
 from jiboo_trainer.corpora.reviewed import spoken_text
 from jiboo_trainer.recordings.segments import Segment
 
 # A colon without a space after it marks a long sound in many orthographies.
 _LABEL = regex.compile(r"\s*([^\s:：]{1,24}(?: [^\s:：]{1,24})?)(?::\s|：|\t)\s*(?=\S)")
-_LABELLED_SHARE = 0.3
+_LABELLED_SHARE = 0.3  # of the lines, which begin with a name that recurs
+_ALWAYS_LABELLED_SHARE = 0.6  # then one that comes only once is a name too
 _NEAR_MS = 1000
 
 
@@ -37,6 +40,7 @@ class Transcript:
     languages: Languages
     script: Script  # its lines, without their speakers
     speakers: tuple[str, ...] = ()  # for each line of plain text
+    romans: tuple[str, ...] = ()  # likewise, where it has its own romanisation
     cues: tuple[Entry, ...] = ()  # for each line of subtitles
 
     @classmethod
@@ -49,8 +53,15 @@ class Transcript:
         """From where its lines were heard. `numbers` has the line of each segment."""
         if self.cues:
             return self._trimmed(numbers, found)
-        named = zip(found, (self.speakers[number - 1] for number in numbers), strict=True)
-        return [Entry(0, each.cue, added={"speaker": name} if name else {}) for each, name in named]
+        entries, reached = [], defaultdict[int, int](int)
+        for at, segment in zip((number - 1 for number in numbers), found, strict=True):
+            line = self.script.lines[at]
+            start = max(line.find(segment.text, reached[at]), reached[at])
+            reached[at] = start + len(segment.text)
+            roman = _roman_of(line, start, reached[at], self.romans[at])
+            added = {name: its for name, its in (("speaker", self.speakers[at]), (OWN_ROMAN, roman)) if its}
+            entries.append(Entry(0, replace(segment.cue, roman=roman or segment.roman), added=added))
+        return entries
 
     def _trimmed(self, numbers: Sequence[int], found: Sequence[Segment]) -> list[Entry]:
         """A subtitle lingers, and all may be late, so each is cut to its speech if that was heard near it."""
@@ -107,8 +118,10 @@ class Transcript:
         labels = [_LABEL.match(line) for line in lines]
         counts = Counter(label[1] for label in labels if label)
         names = {name for name, count in counts.items() if count > 1}
-        if sum(map(counts.__getitem__, names)) < _LABELLED_SHARE * sum(bool(line.strip()) for line in lines):
-            names = set()
+        share = sum(map(counts.__getitem__, names)) / sum(bool(line.strip()) for line in lines)
+        names = (
+            set(counts) if share >= _ALWAYS_LABELLED_SHARE else names if share >= _LABELLED_SHARE else set()
+        )
         speakers, speaker = [], ""
         for at, label in enumerate(labels):
             if label and label[1] in names:
@@ -116,4 +129,30 @@ class Transcript:
             speakers.append(speaker)
         spoken, digest = spoken_in(lines, path.stem), sha256(text.encode(errors="replace"))
         languages = Languages() if spoken.is_hokkien else Languages(spoken, None)
-        return cls(path, digest, languages, Script(tuple(lines), path, digest), tuple(speakers))
+        romans = [line * (spoken.is_hokkien and not has_han(line)) for line in lines]
+        for at in _glossed(lines):
+            romans[at], lines[at + 1] = lines[at + 1], ""
+        return cls(
+            path, digest, languages, Script(tuple(lines), path, digest), tuple(speakers), tuple(romans)
+        )
+
+
+def _syllables(text: str) -> int:
+    return len(SYLLABLE.findall(text))
+
+
+def _glossed(lines: Sequence[str]) -> list[int]:
+    """The lines of Han characters with their romanisation under them, if most have it."""
+    pairs = {at: (a, b) for at, (a, b) in enumerate(pairwise(lines)) if has_han(a) and not has_han(b)}
+    alike = sum(_syllables(a) == _syllables(b) for a, b in pairs.values())
+    return list(pairs) if 2 * alike > sum(map(has_han, lines)) else []
+
+
+def _roman_of(line: str, start: int, end: int, roman: str) -> str:
+    """That of a part of the line. Empty if their syllables cannot be paired."""
+    first, stop, read = _syllables(line[:start]), _syllables(line[:end]), list(SYLLABLE.finditer(roman))
+    if (first, stop) == (0, _syllables(line)):
+        return roman.strip()
+    if len(read) != _syllables(line) or first == stop:
+        return ""
+    return roman[read[first].start(2) : read[stop].start(2) if stop < len(read) else None].strip()
