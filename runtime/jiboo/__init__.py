@@ -11,8 +11,11 @@ os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"  # and so does the hub's client
 __version__ = "0.1.0"
 __all__ = ["Cue", "Document", "JibooError", "Job", "Options", "Progress", "Result", "Subtitler", "subtitle"]
 __all__ += ["Cluster", "Preview", "Report", "preview"]
+__all__ += ["Attempt", "Summary", "Tutor", "practise"]
 _HOMES = {"Cue": "cue", "Document": "document", "Progress": "progress"}
 _HOMES |= {"Preview": "previewing", "preview": "previewing", "Report": "report"}
+_HOMES |= {"Attempt": "practice.attempt", "Summary": "practice.attempt"}
+_HOMES |= {"Tutor": "practice.tutor", "practise": "practice.tutor"}
 
 if TYPE_CHECKING:
     from jiboo.cluster import Cluster
@@ -21,6 +24,8 @@ if TYPE_CHECKING:
     from jiboo.errors import JibooError
     from jiboo.inputs import Job
     from jiboo.jobs import Subtitler, subtitle
+    from jiboo.practice.attempt import Attempt, Summary
+    from jiboo.practice.tutor import Tutor, practise
     from jiboo.previewing import Preview, preview
     from jiboo.progress import Progress
     from jiboo.report import Report

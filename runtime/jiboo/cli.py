@@ -20,6 +20,7 @@ from jiboo import (
     doctor_command,
     live_command,
     models_command,
+    practise_command,
     render_command,
     subtitle_command,
 )
@@ -74,6 +75,7 @@ def _commands(chosen: str | None) -> dict[str, tuple[Any, list[str]]]:
         "live": live_command,
         "render": render_command,
         "check": check_command,
+        "practise": practise_command,
     }
     own |= {"models": models_command, "bundle": bundle_command, "doctor": doctor_command}
     own |= {"cache": cache_command, "cluster": cluster_command}
