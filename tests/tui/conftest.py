@@ -10,12 +10,13 @@ import pytest
 from rich.cells import cell_len
 
 from jiboo.cue import Cue
+from jiboo.editing.assistant import Assistant
 from jiboo_tui import child, errands
 from jiboo_tui.app import JibooApp
 from jiboo_tui.worker import Worker
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
-PATIENCE_S = 120
+PATIENCE_S = 60  # of waiting, to which a loaded machine adds its own delays
 SPOKEN = [
     ("𪜶欲去𨑨迌", "In beh khì tshit-thô", "他們要去玩", 0.95),
     ("[red]食飽未", "Tsia̍h-pá--buē", "[b]吃飽了嗎", 0.5),
@@ -49,8 +50,8 @@ class User:
     async def press(self, *keys):
         await self.pilot.press(*keys)
 
-    async def until(self, is_so, patience_s=PATIENCE_S):
-        for _ in range(50 * patience_s):
+    async def until(self, is_so):
+        for _ in range(50 * PATIENCE_S):
             if is_so():
                 return
             await asyncio.sleep(0.02)
@@ -68,10 +69,12 @@ class User:
         """JIBOO_SNAPSHOTS=update writes the snapshots afresh."""
         path = SNAPSHOTS / f"{name}.txt"
         if os.environ.get("JIBOO_SNAPSHOTS") == "update":
-            await asyncio.sleep(2)
-            path.write_text(self.text, "utf-8")
+            shown = None
+            while shown != (shown := self.text):
+                await asyncio.sleep(2)
+            path.write_text(shown, "utf-8")
         try:
-            await self.until(lambda: self.text == path.read_text("utf-8"), 20)
+            await self.until(lambda: self.text == path.read_text("utf-8"))
         finally:
             assert self.text == path.read_text("utf-8")
         assert {cell_len(line) for line in self.lines} == {self.app.size.width}
@@ -88,9 +91,14 @@ def folder(tmp_path, monkeypatch, home):
 
 
 @pytest.fixture
-def using(folder, monkeypatch):
+def using(folder, assistant, monkeypatch):
     """Runs the coroutine function that it decorates, in the application."""
-    monkeypatch.setattr(JibooApp, "NOTIFICATION_TIMEOUT", PATIENCE_S)
+
+    def loaded(folder, pack, profile, language, separation):
+        return assistant if language.is_hokkien else Assistant(folder, pack, profile, language, separation)
+
+    monkeypatch.setattr("jiboo.editing.session.Assistant", loaded)
+    monkeypatch.setattr(JibooApp, "NOTIFICATION_TIMEOUT", 3 * PATIENCE_S)
 
     def using(path=folder, size=(80, 24)):
         async def run(scene):
@@ -140,7 +148,7 @@ def ear(threads, fake_pipeline, monkeypatch):
 
     def cues(self, audio, *_):
         for number, _ in enumerate(audio):
-            ear.allowed.acquire(timeout=PATIENCE_S)
+            ear.allowed.acquire(timeout=3 * PATIENCE_S)
             ear.now_s += 3
             yield spoken_cue(number)
 

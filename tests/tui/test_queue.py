@@ -97,7 +97,7 @@ def test_options_reach_the_job_and_the_rest_come_from_the_project(using, season,
         await user.sees("ep1.wav")
         await user.press("o")
         await user.sees("taiwan")
-        await user.press("down", "enter")
+        await user.click("Formats")
         await user.sees("[1] VTT")
         await user.press("down", "down", "space", "enter")
         await user.click("Write to")

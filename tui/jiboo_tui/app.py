@@ -14,6 +14,7 @@ from textual.command import CommandPalette
 from textual.filter import ANSIToTruecolor, LineFilter
 from textual.notifications import SeverityLevel
 
+from jiboo_tui import keyboard
 from jiboo_tui.help import Help
 from jiboo_tui.keys import key_name
 from jiboo_tui.palette import Commands
@@ -44,7 +45,7 @@ class JibooApp(App[None]):
     ]
 
     def __init__(self, path: Path | None = None) -> None:
-        super().__init__()
+        super().__init__(keyboard.driver())
         path = Path(os.path.abspath(path or ""))  # noqa: PTH100 (a link is in its own series)
         self._file = None if path.is_dir() else path
         self.place = Place(

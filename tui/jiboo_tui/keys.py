@@ -42,11 +42,16 @@ def declared(kind: type) -> Iterator[Command]:
 
 
 def commands(screen: Screen[Any]) -> Iterator[tuple[DOMNode, type, Command]]:
-    """Every command of a screen, with the node that runs it. The focused widget's come first."""
+    """Every command of a screen but those that it has `omitted`, with the node that runs it.
+
+    The focused widget's come first.
+    """
+    omitted = getattr(screen, "omitted", ())
     widgets = sorted(screen.query("*"), key=lambda each: each is not screen.focused)
     nodes = [*(each for each in widgets if each.region), screen, screen.app]
     kinds: dict[type, DOMNode] = {type(node): node for node in nodes}
     for node in nodes:
         kinds |= {kind: node for kind in type(node).__mro__ if kind not in kinds}
     for kind, node in kinds.items():
-        yield from ((node, kind, command) for command in declared(kind))
+        own = (command for command in declared(kind) if command.action.partition("(")[0] not in omitted)
+        yield from ((node, kind, command) for command in own)

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 def quicken() -> None:
     """For the application's process, before Textual is imported."""
     os.environ.setdefault("TEXTUAL_FPS", "240")  # a dialog takes two frames, and none is drawn without cause
+    os.environ.setdefault("ESCDELAY", "20")  # milliseconds for the rest of a key's code to follow its Esc
     sys.setswitchinterval(0.001)  # a key waits this long for a thread, at each of its system calls
     gc.set_threshold(5000)
 

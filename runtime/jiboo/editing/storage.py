@@ -34,7 +34,7 @@ def read(json: Path) -> Reading:
 
 class Storage:
     def __init__(self, json: Path, unwritten: Document | None = None, known: Reading | None = None) -> None:
-        """`unwritten` is a document that gets its file with its first edit. `known` is the file, just read."""
+        """`unwritten` gets its file with its first edit. `known` is the file, just read."""
         self.json = json
         self._stored, document = (None, unwritten) if unwritten else known or read(json)
         self.document = replace(document, entries=ordered(document.entries))  # as others last left it

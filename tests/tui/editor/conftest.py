@@ -42,19 +42,17 @@ def json(write_result, tones, folder):
 
 
 @pytest.fixture
-def editing(json, assistant, using, threads):
+def editing(json, using, threads):
     """Runs the coroutine function that it decorates, with the editor open."""
 
     def editing(path=json, size=(80, 24)):
         async def run(scene, anyone):
             user = type("User", (Subtitler, type(anyone)), {"editor": anyone.app.screen})(anyone.pilot)
             await user.until(lambda: user.editor.desk or "Press q" in user.text)
-            if desk := user.editor.desk:
-                desk.session.assistant = assistant
-                if desk.session.sound:
-                    await user.until(lambda: desk.waveform.sound)
-                    desk.session.sound.wait()
-                    desk.waveform.redraw()
+            if (desk := user.editor.desk) and desk.session.video:
+                await user.until(lambda: desk.waveform.sound)
+                desk.session.sound.wait()
+                desk.waveform.redraw()
             await scene(user)
 
         return lambda scene: using(path, size)(lambda anyone: run(scene, anyone))

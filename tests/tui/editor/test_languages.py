@@ -29,6 +29,14 @@ def test_columns_are_named_by_language_and_stay_straight(editing, folder):
         assert not any(word in "".join(user.lines) for word in ("Hokkien", "Tâi-lô", "Mandarin", "Others"))
 
 
+def test_the_list_of_keys_has_none_that_is_for_hokkien(editing, folder):
+    @editing(result(folder, None), size=(200, 50))
+    async def _(user):
+        await user.press("enter", "f1")
+        await user.sees("Editor: typing", "Name the speaker", "Quit")
+        assert not any(word in user.text for word in ("Tâi-lô", "Mandarin", "homophones", "Han "))
+
+
 def test_letters_stay_letters_and_there_is_one_line_to_split(editing, folder):
     @editing(result(folder, None))
     async def _(user):

@@ -65,6 +65,17 @@ def test_a_wide_screen_has_every_column_and_the_picture(editing):
         await user.looks_like("editor-wide")
 
 
+@pytest.mark.parametrize("size", [(132, 40), (133, 40)])
+def test_no_wide_character_is_lost_over_the_pictures_edge(editing, size):
+    @editing(size=size)
+    async def _(user):
+        await user.press("slash")
+        user.app.screen.focused.load("食" * 45)
+        user.app.notify("飽" * 25)
+        await user.sees("食" * 25, "飽" * 25)
+        assert "食  食" not in user.text
+
+
 def test_a_terminal_with_graphics_gets_a_real_picture(editing, monkeypatch):
     from textual_image.widget import TGPImage
 
@@ -190,7 +201,7 @@ def test_export_and_the_glossary(editing, folder):
         await user.press("e", "right", "right", "space", "down", "right", "space")
         await user.looks_like("editor-export")
         await user.press("enter")
-        assert "ep.nan-zh.ass" in user.text
+        assert "Exported: ep.nan-zh.srt, .nan-zh.vtt, .nan-zh.ass" in user.text
         await user.press("end", "g")
         await user.looks_like("editor-glossary")
         user.editor.desk.session.assistant = type(

@@ -10,6 +10,7 @@ from jiboo.editing.finding import matches
 from jiboo.editing.history import Step
 from jiboo.editing.moving import Edge
 from jiboo.editing.syllables import word_around
+from jiboo.outputs import JSON_SUFFIX
 from jiboo.progress import Progress
 from jiboo.rendering import Rendering
 from jiboo_tui.editor import forms
@@ -269,7 +270,9 @@ class Commands:
             ]
             for note in (*refusals, *made.notes):
                 self._desk.notify(visible(note), severity="warning", timeout=15, markup=False)
-            return tr("Exported: {names}", names=", ".join(path.name for path in made.files) or "—")
+            stem = self._session.json.name.removesuffix(JSON_SUFFIX)  # once, so that they fit on the line
+            names = (path.name.removeprefix(stem * bool(at)) for at, path in enumerate(made.files))
+            return tr("Exported: {names}", names=", ".join(names) or "—")
 
         self._out = out
         self._desk.busy(tr("Exporting"), job, done)

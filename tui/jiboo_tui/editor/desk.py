@@ -92,6 +92,7 @@ class Desk(Vertical):
     def _begin(self) -> None:
         """The cues are on the screen first."""
         self.save(thoroughly=True)
+        self._keep_prepared()
         Thread(target=self._read_video, daemon=True).start()  # no worker, since leaving would wait for it
 
     def on_unmount(self) -> None:
@@ -139,6 +140,7 @@ class Desk(Vertical):
             has_room if self.wants_picture is None else self.wants_picture
         )
         self.set_class(height >= _PICTURE_FROM[1], "-tall")
+        self.set_class(self.picture.display, "-pictured")
 
     def _read_video(self) -> None:
         with pace.loading():
@@ -288,12 +290,7 @@ class Desk(Vertical):
     def _look(self) -> None:
         """The cue that is being edited must not change under the user's hands."""
         self._looks += 1
-        has_forgotten = (
-            self._is_prepared and self.session.can_be_spelt and not self.session.assistant.can_spell
-        )
-        if self._may_prepare and (has_forgotten or not self._is_prepared):
-            self._may_prepare = False
-            self.run_worker(self._prepare, thread=True, exit_on_error=False)
+        self._keep_prepared()
         if self._is_decoding and (sound := self.session.sound):
             self._is_decoding = not sound.is_complete
             self.waveform.redraw()
@@ -304,6 +301,12 @@ class Desk(Vertical):
                 self.retry()
             elif not self._looks % _RETRY_LOOKS:
                 self.save()  # a disk may have room again
+
+    def _keep_prepared(self) -> None:
+        has_forgotten = self.session.can_be_spelt and not self.session.assistant.can_spell
+        if self._may_prepare and (has_forgotten or not self._is_prepared):
+            self._may_prepare = False
+            self.run_worker(self._prepare, thread=True, exit_on_error=False)
 
     def _prepare(self) -> None:
         """After a failure it is not tried again: typing reports the cause."""

@@ -89,7 +89,7 @@ GROUPS = {
 }
 _ALL = [binding for group in GROUPS.values() for binding in group]
 COMMANDS = frozenset(binding.action.partition("(")[0] for binding in _ALL)
-FOR_HOKKIEN = ("alternatives", "translate", "spell")
+FOR_HOKKIEN = ("alternatives", "translate", "spell", "choose", "browse", "keep_letters")
 WITHOUT_CUES = ("insert", "undo", "redo", "save", "picture", "glossary", "close")
 
 _ORDER = {action: at for at, action in enumerate((*_HINTED, *_HINTED_IF_WIDE))}

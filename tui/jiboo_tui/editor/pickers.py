@@ -111,7 +111,7 @@ class AlternativePicker(Dialog):
         return [
             Cell(str(number) * (number < 10), "quiet", 1),
             Cell(found.word.text, "accent", 7),
-            Cell(found.word.roman, "", 22),
+            Cell(found.word.roman, "", min(22, self.size.width * 3 // 10)),
             Cell(before + found.word.text + after, "", REST),
             Cell(tr("homophone") if found.is_homophone else tr("also heard"), "quiet", 10),
         ]

@@ -49,6 +49,11 @@ class EditorScreen(TranslatedScreen[None]):
     def is_modal(self) -> bool:
         return bool(self.desk and self.desk.dialog)
 
+    @property
+    def omitted(self) -> tuple[str, ...]:
+        """The actions that are of no use for this file's language."""
+        return keys.FOR_HOKKIEN if self.desk and not self.desk.session.languages.spoken.is_hokkien else ()
+
     @pace.loading()
     def _open(self) -> None:
         from jiboo.editing import Session
@@ -83,7 +88,7 @@ class EditorScreen(TranslatedScreen[None]):
             return True
         if not self.desk:
             return action == "close"
-        if action in keys.FOR_HOKKIEN and not self.desk.session.languages.spoken.is_hokkien:
+        if action in self.omitted:
             return False
         return not self.desk.is_asking and (bool(self.desk.table.entries) or action in keys.WITHOUT_CUES)
 

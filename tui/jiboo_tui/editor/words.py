@@ -29,7 +29,7 @@ RULES = {
     "shot_change_out": later("ends just off a shot change"),
     "in_time": later("starts after its speech"),
     "out_time": later("ends before its speech"),
-    "stale_roman": later("a character has no Tâi-lô"),
+    "stale_roman": later("a character has no Tâi-lô (T writes it)"),
     "unchecked_split": later("the Mandarin was split by a guess"),
 }
 STEPS = {
