@@ -23,11 +23,16 @@ class Accents:
     def __init__(self, speller: Speller) -> None:
         self._speller = speller
 
-    def of_character(self, character: str, usual: Syllable) -> list[Syllable]:
-        """`usual` first, and then the other readings of that sense: 行 as kiânn is not also hâng."""
+    def of_character(self, character: str, chosen: Syllable) -> list[Syllable]:
+        """The readings of the chosen sense, the usual one first: 行 as kiânn is not also hâng.
+
+        Senses that differ only in tone are too easily confused to be told apart.
+        """
         readings = self._speller.readings(character)
-        senses = {token for token, syllable in readings if syllable[:2] == usual[:2]}
-        return _with_regular([usual, *(syllable for token, syllable in readings if token in senses)])
+        own = {token for token, syllable in readings if syllable == chosen}
+        senses = {token for token, syllable in readings if syllable[:2] == chosen[:2]}
+        ordered = sorted(readings, key=lambda reading: (reading[0] not in own, -readings[reading]))
+        return _with_regular(syllable for token, syllable in ordered if token in senses)
 
     def of_syllable(self, usual: Syllable) -> list[Syllable]:
         """Tâi-lô does not say which word is meant, so it may vary as any word of that sound does."""

@@ -13,6 +13,7 @@ from jiboo.recogniser import Floats
 # The closure that an initial lends to the syllable before it.
 _CLOSURES = {"p ph b": "p m", "m": "m", "t th ts tsh s j l": "t n", "n": "n", "k kh g": "k ng", "ng": "ng"}
 _LENT = {initial: codas.split() for initials, codas in _CLOSURES.items() for initial in initials.split()}
+_GLIDES = str.maketrans("eo", "iu")
 
 
 class Margins(NamedTuple):
@@ -21,10 +22,10 @@ class Margins(NamedTuple):
     They were chosen on the even rows of the dev sentences, with `benchmarks/practise.py`.
     """
 
-    sound: float = 3.0
+    sound: float = 4.0
     blended: float = 9.0  # for what running speech makes of two syllables that touch
     skipped: float = 6.0
-    tone: float = 5.0
+    tone: float = 4.5
 
 
 class Said(NamedTuple):
@@ -82,7 +83,8 @@ def _blended_finals(final: str, after: str) -> list[str]:
     vowel = final.removesuffix("h")
     if after.startswith("-"):  # the next vowel runs into this one
         start = after[1:3] if after.startswith("-ng") else after[1]
-        return [vowel, vowel + start, vowel + {"e": "i", "o": "u"}.get(start, ""), vowel[:-1] + start, start]
+        run_on = vowel + start, vowel + start.translate(_GLIDES), vowel.translate(_GLIDES) + start
+        return [vowel, *run_on, vowel[:-1] + start, start]
     return [vowel, *(vowel + coda for coda in _LENT.get(after, ()))]
 
 

@@ -110,7 +110,9 @@ class Tutor:
             if at in places:
                 step, start_ms, end_ms = places[at]
                 mark = replace(mark, start_ms=start_ms, end_ms=end_ms)
-                if self.hears_tone and target.has_tone and initial.is_right and final.is_right:
+                # A neutral syllable takes its pitch from the one before.
+                has_tone = self.hears_tone and target.has_tone and not target.is_neutral
+                if has_tone and initial.is_right and final.is_right:
                     alike = [way for way in right[at] if way.reading[:2] == reading[:2]]
                     allowed = [tone for way in alike for tone in way.sound.tones]
                     tone = heard_tone(speech.emissions.tones[step], allowed, self.margins)
