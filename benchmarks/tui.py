@@ -1,6 +1,6 @@
 """Time the terminal application from outside, through a pseudo-terminal, and print the table.
 
-Needs Linux, ffmpeg and the shared folder. Takes about two minutes. docs/tui.md has the method.
+Needs Linux, ffmpeg and the shared folder. Takes under two minutes. docs/tui.md has the method.
 """
 
 import argparse
@@ -32,6 +32,8 @@ from jiboo.recogniser import Character
 from jiboo.rendering import Rendering
 
 CUES, COPIES = 5000, 45
+SIZES = (80, 24), (200, 50)
+FIRST_SCREEN_MS, OPENING_MS, KEY_MS = 700, 1000, 50  # the targets
 DOWN, UP, END, HOME, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[H", "\x1b[6~"
 ENTER, TAB, ESCAPE = "\r", "\t", "\x1b"
 KEYS_EVERY_S, PATIENCE_S = 0.15, 60
@@ -43,7 +45,8 @@ TEXT, ROMAN, MANDARIN = (
     "我們明天要去海邊看太陽",
 )
 
-Key = tuple[str, str, str]  # its kind, what is sent, and a pattern that only its answer has
+Key = tuple[str, str, *tuple[str, ...]]  # its kind, what is sent, and patterns that only its answer has
+Times = dict[tuple[str, int], list[float]]  # milliseconds, by the measure and its target
 
 IN_THE_QUEUE: list[Key] = [
     ("Queue: moving", DOWN, "›ep2.mp4"),
@@ -52,11 +55,11 @@ IN_THE_QUEUE: list[Key] = [
     ("Esc", ESCAPE, "Queue it"),
 ]
 IN_THE_EDITOR: list[Key] = [
-    ("Editor: moving", DOWN, f" 2/{CUES}"),
-    ("Editor: moving", TAB, f" 10/{CUES}"),
-    ("Editor: moving", PAGE_DOWN, rf" \d\d/{CUES}"),
-    ("Editor: moving", END, f" {CUES}/{CUES}"),
-    ("Editor: moving", HOME, f" 1/{CUES}"),
+    ("Editor: moving", DOWN, f" 2/{CUES}", "00:00:06:00 →"),
+    ("Editor: moving", TAB, f" 10/{CUES}", "confidence 60%"),
+    ("Editor: moving", PAGE_DOWN, rf" \d\d/{CUES}", r"\d\d 00:0", "→"),
+    ("Editor: moving", END, f" {CUES}/{CUES}", f"{CUES - 1} 04:", "→"),
+    ("Editor: moving", HOME, f" 1/{CUES}", " 2 00:00:06", "00:00:03:00 →"),
     ("Editor: changing cues", "}", r"2\.44 s"),
     ("Editor: changing cues", "m", f"/{CUES - 1}"),
     ("Editor: changing cues", "d", f"/{CUES - 2}"),
@@ -173,9 +176,9 @@ def openings(folder: Path, size: tuple[int, int], runs: int) -> Iterator[Took]:
 
 
 def answers(terminal: Terminal, keys: Sequence[Key]) -> Iterator[tuple[str, Took]]:
-    for kind, key, answer in keys:
+    for kind, key, *answer in keys:
         terminal.press(key)
-        yield kind, terminal.shows(answer)
+        yield kind, terminal.shows(*answer)
 
 
 def keys_during_jobs(folder: Path, size: tuple[int, int], rounds: int) -> Iterator[tuple[str, Took]]:
@@ -191,33 +194,39 @@ def keys_during_jobs(folder: Path, size: tuple[int, int], rounds: int) -> Iterat
         terminal.shows("recognising")  # so jobs ran throughout
 
 
-def row(size: tuple[int, int], name: str, taken: Sequence[Took]) -> str:
-    seconds = sorted(each.seconds for each in taken)
-    cpu_s = statistics.median(each.cpu_s for each in taken)
-    figures = statistics.median(seconds), seconds[len(seconds) * 95 // 100], seconds[-1], cpu_s
-    times = " | ".join(f"{1000 * each:.0f} ms" for each in figures)
-    return f"| {size[0]}×{size[1]} | {name} | {len(taken)} | {times} |"
+def season(folder: Path, video: Path) -> Path:
+    """Returns the video that has the long result."""
+    (folder / "a").mkdir(parents=True)
+    for name in (*(f"a/job{number}" for number in range(1, COPIES + 1)), "ep1", "ep2"):
+        (folder / f"{name}.mp4").symlink_to(video)
+    (folder / "jiboo.toml").write_text("cache = false")  # or only the first job would do any work
+    return long_result(folder, video)
 
 
-def report(video: Path, work: Path, args: argparse.Namespace) -> None:
-    print("| Terminal | Measure | Times | Median | 95th percentile | Worst | Median CPU |")
-    print("|---" * 7 + "|")
-    for size in (80, 24), (200, 50):
-        (folder := work / str(size[0])).mkdir()
-        (folder / "a").mkdir()
-        for number in range(1, COPIES + 1):
-            (folder / "a" / f"job{number}.mp4").symlink_to(video)
-        for name in ("ep1.mp4", "ep2.mp4"):
-            (folder / name).symlink_to(video)
-        (folder / "jiboo.toml").write_text("cache = false")  # or only the first job would do any work
-        result = long_result(folder, video)
-        taken: dict[str, list[Took]] = defaultdict(list)
-        taken["First screen"] += starts(folder, size, args.runs, "ep1.mp4", "Keys")
-        taken[f"{CUES:,} cues, from the shell"] += starts(result, size, args.runs, f"1/{CUES}", TEXT)
-        taken[f"{CUES:,} cues, from the queue"] += openings(folder, size, args.runs)
-        for kind, took in keys_during_jobs(folder, size, args.rounds):
-            taken[kind].append(took)
-        print("\n".join(row(size, *each) for each in taken.items()), flush=True)
+def timed(result: Path, size: tuple[int, int], args: argparse.Namespace) -> Times:
+    folder, taken = result.parent, defaultdict[tuple[str, int], list[Took]](list)
+    taken["First screen", FIRST_SCREEN_MS] += starts(folder, size, args.runs, "ep1.mp4", "Keys")
+    taken[f"{CUES:,} cues, from the shell", OPENING_MS] += starts(result, size, args.runs, f"1/{CUES}", TEXT)
+    taken[f"{CUES:,} cues, from the queue", OPENING_MS] += openings(folder, size, args.runs)
+    for kind, took in keys_during_jobs(folder, size, args.rounds):
+        taken[kind, KEY_MS].append(took)
+    return {name: [1000 * (t.cpu_s if args.cpu else t.seconds) for t in each] for name, each in taken.items()}
+
+
+def table(by_size: Sequence[Times]) -> Iterator[list[str]]:
+    yield ["Measure", "Target", *(f"{columns}×{rows}" for columns, rows in SIZES)]
+    yield ["---"] * (2 + len(SIZES))
+    for name, target_ms in by_size[0]:
+        samples = (times[name, target_ms] for times in by_size)
+        yield [name, f"{target_ms:,} ms", *(f"{statistics.median(ms):.0f} ({max(ms):.0f})" for ms in samples)]
+    keys = (
+        [ms for (_, target), each in times.items() if target == KEY_MS for ms in each] for times in by_size
+    )
+    yield [
+        "Keys within the target",
+        "all",
+        *(f"{sum(ms <= KEY_MS for ms in each)} of {len(each)}" for each in keys),
+    ]
 
 
 def main() -> None:
@@ -227,7 +236,8 @@ def main() -> None:
         "--video", type=Path, help="an MP4 for the jobs (default: made from the dev sentences)"
     )
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--rounds", type=int, default=5, help="through the keys")
+    parser.add_argument("--rounds", type=int, default=3, help="through the keys")
+    parser.add_argument("--cpu", action="store_true", help="give processor time, as for a busy machine")
     args = parser.parse_args()
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
     for name in ("PYTHONDONTWRITEBYTECODE", "COLUMNS", "LINES"):
@@ -236,9 +246,11 @@ def main() -> None:
         work = Path(scratch)
         os.environ.update(JIBOO_HOME=scratch, JIBOO_LANGUAGE="en", JIBOO_PICTURES="0", TERM="xterm-256color")
         if not args.video:
-            table = args.shared / "data/sentences/dev.tsv"
-            measure(sys.executable, args.shared / "tools/episode.py", table, work / "episode", "--limit", 150)
-        report((args.video or work / "episode/video/episode.mp4").resolve(), work, args)
+            clips = args.shared / "data/sentences/dev.tsv"
+            measure(sys.executable, args.shared / "tools/episode.py", clips, work / "episode", "--limit", 150)
+        video = (args.video or work / "episode/video/episode.mp4").resolve()
+        for cells in table([timed(season(work / str(size[0]), video), size, args) for size in SIZES]):
+            print("|", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from jiboo.cue import Cue
 from jiboo.editing.assistant import Assistant
 from jiboo_tui import child, errands
 from jiboo_tui.app import JibooApp
+from jiboo_tui.translation import is_chinese
 from jiboo_tui.worker import Worker
 
 SNAPSHOTS = Path(__file__).with_name("snapshots")
@@ -78,6 +79,11 @@ class User:
         finally:
             assert self.text == path.read_text("utf-8")
         assert {cell_len(line) for line in self.lines} == {self.app.size.width}
+
+
+@pytest.fixture(autouse=True)
+def _language_is_chosen_afresh():
+    is_chinese.cache_clear()
 
 
 @pytest.fixture

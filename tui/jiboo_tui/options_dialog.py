@@ -31,7 +31,8 @@ class OptionsDialog(Dialog[errands.Chosen]):
         self._chosen, self._folder, self._scout = dict(chosen), folder, scout
         self._options = LIVE_OPTIONS if live else OPTIONS
         self._defaults: errands.Chosen = {}
-        self._list = Choices(self._rows, lambda row: self._change(self._options[row]))
+        self._shown = self._rows()
+        self._list = Choices(lambda: self._shown, lambda row: self._change(self._options[row]))
 
     def body(self) -> ComposeResult:
         yield self._list
@@ -42,7 +43,7 @@ class OptionsDialog(Dialog[errands.Chosen]):
             self._defaults = await self._scout.call(errands.defaults, self._folder) or {}
         except JibooError as error:
             self.notify(str(error), severity="error")
-        self._list.refresh()
+        self._show()
 
     def action_leave(self) -> None:
         self.answer(self._chosen)
@@ -64,6 +65,10 @@ class OptionsDialog(Dialog[errands.Chosen]):
         self._chosen.pop(option.name, None)
         if value is not None:
             self._chosen[option.name] = value
+        self._show()
+
+    def _show(self) -> None:
+        self._shown = self._rows()
         self._list.refresh()
 
     @work(exclusive=True, group="change")

@@ -26,6 +26,7 @@ _VARIABLES = ("JIBOO_LANGUAGE", "LANGUAGE", "LC_ALL", "LC_MESSAGES", "LANG")
 _CHINESE = re.compile(r"(zh|nan|hak|cmn|chinese)(?![a-z])", re.I)
 
 
+@cache
 def is_chinese() -> bool:
     named = next(filter(None, map(os.environ.get, _VARIABLES)), None) or locale.getlocale()[0] or ""
     return _CHINESE.match(named) is not None
