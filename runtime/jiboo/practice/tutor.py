@@ -121,7 +121,7 @@ class Tutor:
 
     def _notes(self, targets: Sequence[Target], heard: int) -> Iterator[str]:
         if unknown := list(dict.fromkeys(target.text for target in targets if not target.readings)):
-            yield f"no reading is known for {some(unknown)}; write such words in Tâi-lô to have them marked"
+            yield f"no reading is known for {some(unknown)}; use Traditional characters or Tâi-lô"
         elif (extra := heard - len(targets)) >= WORTH_TELLING:
             yield f"about {extra} more syllables were heard than the sentence has; they are not marked"
         if not self.hears_tone:
