@@ -36,6 +36,7 @@ class Storage:
     def __init__(self, json: Path, unwritten: Document | None = None, known: Reading | None = None) -> None:
         """`unwritten` gets its file with its first edit. `known` is the file, just read."""
         self.json = json
+        self._stored: bytes | None
         self._stored, document = (None, unwritten) if unwritten else known or read(json)
         self.document = replace(document, entries=ordered(document.entries))  # as others last left it
         self._as_left = self._stored

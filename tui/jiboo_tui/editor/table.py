@@ -203,8 +203,8 @@ class CueTable(ScrollView, can_focus=False, inherit_bindings=False):
             marks = (
                 (each.start, each.stop, doubt) for each in doubts if each.is_doubtful and each.stop <= shown
             )
-            mark = fence(text)
-            segments += [*[Segment(mark, style)] * bool(mark), *marked(f"{text} {mark}", style + own, marks)]
+            edge = fence(text)
+            segments += [*[Segment(edge, style)] * bool(edge), *marked(f"{text} {edge}", style + own, marks)]
         return segments
 
 
