@@ -66,7 +66,7 @@ def _margins(right: Sound, before: str, after: str, margins: Margins) -> Scores:
     initials[[INITIALS.index(each) for each in _blended_initials(initial, before)]] = margins.blended
     finals[[FINALS.index(each) for each in _blended_finals(final, after) if each in FINALS]] = margins.blended
     initials[INITIALS.index(initial)] = finals[FINALS.index(final)] = 0
-    return np.add.outer(initials, finals)
+    return np.asarray(initials[:, None] + finals)
 
 
 def _blended_initials(initial: str, before: str) -> list[str]:
