@@ -73,7 +73,7 @@ class Settings:
     model: StrPath = "starter"
     model_writes: str | None = None  # None for what a Whisper model was last said to write
     device: str = "auto"
-    separate: str = "off"
+    separate: str = "auto"
     separator: StrPath = separation.SMALL
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
