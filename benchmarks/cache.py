@@ -235,49 +235,13 @@ def lookups(args, work):
             show(f"{target:,}", f"{spent_ms:.2f} ms", f"{np.mean(false):.2f}")
 
 
-def live(args, work):
-    """What live captioning asks of the model, for a scene that the cache already holds in another codec."""
-    from jiboo.cache.recall import Recall
-    from jiboo.live.captioner import Captioner
-    from jiboo.pack import Pack
-    from jiboo.pipeline import Pipeline
-
-    os.environ |= {"JIBOO_HOME": tempfile.mkdtemp(dir=work), "JIBOO_CACHE_MB": "1000"}
-    samples, _ = scene(table("sentences/dev.tsv")[::30], args.snr, np.random.default_rng(0))
-    pipeline, asked = Pipeline(Pack.open()), []
-
-    def recalled(spans, name):
-        started, recall = time.process_time(), Recall(pipeline.ears(), name, lambda _: False)
-        list(recall.words(((span, ()) for span in spans), lambda _, words: words()))
-        return time.process_time() - started
-
-    words = pipeline.words
-    pipeline.words = lambda span, **how: asked.append(span) or words(span, **how)
-    captioner = Captioner(pipeline)
-    for block in np.array_split(samples, len(samples) // 512):
-        captioner.hear(block)
-        if captioner.wants_look:
-            captioner.look()
-    started = time.process_time()
-    for span in asked:
-        words(span)
-    off, add = time.process_time() - started, Database.add
-    Database.add = lambda *_: None  # or a growing span would find its own beginning
-    new = recalled(asked, "new")
-    Database.add = add
-    recalled(pipeline.detector.spans([read(encode(samples, ENCODINGS[0][1], work / "live.mp4"))]), "file")
-    Database.add = lambda *_: None
-    show("Hearings", "Off", "On, all new", "On, all recurring")
-    show(str(len(asked)), f"{off:.1f} s", f"{new:.1f} s", f"{recalled(asked, 'recurring'):.1f} s")
-
-
 def show(*cells):
     print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parts = {each.__name__: each for each in (series, pairs, lookups, live)}
+    parts = {each.__name__: each for each in (series, pairs, lookups)}
     parser.add_argument("part", choices=parts)
     parser.add_argument("--snr", type=float, help="of the series' speech over music (default: no music)")
     parser.add_argument("--scene", type=int, default=20, help="sentences in each of six scenes; 28 at most")
