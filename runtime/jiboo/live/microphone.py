@@ -21,6 +21,7 @@ _FORM = Pcm(48_000, 2, "f32le")
 _PERIOD_MS = 32
 _LOST_S = 1.5
 _MUTE_S = 5
+_ALSA_NULL = "Discard all samples"  # listed on a computer with no sound card too
 
 
 def microphones() -> list[str]:
@@ -35,7 +36,7 @@ def _devices() -> list[dict[str, Any]]:
     with suppress(miniaudio.MiniaudioError):
         devices = miniaudio.Devices()
         if devices.backend != "Null":  # which stands in, with silence, where there is no sound system
-            return list(devices.get_captures())
+            return [each for each in devices.get_captures() if not each["name"].startswith(_ALSA_NULL)]
     return []
 
 
