@@ -30,7 +30,7 @@ def test_the_layers_of_xls_r_are_those_that_transformers_gives(tiny_encoder):
             torch.tensor(padded[None]), output_hidden_states=True
         )
     wanted = torch.cat([*heard.hidden_states[:-1], heard.last_hidden_state]).mean(1).numpy()
-    assert Encoder(tiny_encoder("xls-r"), "cpu").embed(samples) == pytest.approx(wanted, abs=1e-3)
+    assert Encoder(tiny_encoder("xls-r"), "cpu").embed(samples) == pytest.approx(wanted, abs=0.01)
 
 
 def test_a_clips_length_does_not_show_in_what_enters_whisper(tiny_encoder):

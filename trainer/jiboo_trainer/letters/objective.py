@@ -12,6 +12,7 @@ from jiboo.features import HOP, WINDOW
 from jiboo_trainer.augmentation import Augmenter, mask
 from jiboo_trainer.ctc_objective import model_inputs
 from jiboo_trainer.letters.model import LetterModel
+from jiboo_trainer.precision import quick_products
 from jiboo_trainer.scenes import Scene
 from jiboo_trainer.whisper.lines import Line
 from jiboo_trainer.whisper.speaking import Speaker
@@ -61,7 +62,8 @@ class Objective(nn.Module):
         """The mean over rows of the loss for each letter. A row hurried past its letters teaches nothing."""
         with torch.autocast(batch.letters.device.type, enabled=False):
             inputs = self._inputs(batch.scene, batch.augmented)
-        scores = self.model(inputs, self._hide)
+        with quick_products(inputs.device):
+            scores = self.model(inputs, self._hide)
         steps = torch.full((len(scores),), scores.shape[1])
         loss = functional.ctc_loss(
             scores.transpose(0, 1), batch.letters, steps, batch.counts.cpu(), zero_infinity=True

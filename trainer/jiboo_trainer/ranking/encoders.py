@@ -9,6 +9,7 @@ from jiboo import features
 from jiboo.recogniser import SAMPLE_RATE, Floats
 from jiboo_trainer import ctc_encoders
 from jiboo_trainer.guides.pretrained import opening
+from jiboo_trainer.precision import quick_products
 
 
 class Encoder:
@@ -29,8 +30,9 @@ class Encoder:
         positions, means = self._positions(hidden), []
         for layer in family.layers:
             means.append((hidden - positions).mean((0, 1)))
-            hidden = layer(hidden, None)
-            hidden = hidden[0] if isinstance(hidden, tuple) else hidden
+            with quick_products(hidden.device):
+                hidden = layer(hidden, None)
+            hidden = (hidden[0] if isinstance(hidden, tuple) else hidden).float()
         return torch.stack([*means, family.finish(hidden).mean((0, 1))]).cpu().numpy()
 
     def _positions(self, hidden: Tensor) -> Tensor | int:
@@ -60,6 +62,8 @@ class WhisperIdentifier:
         model = self._model
         mel = self._features(samples, sampling_rate=SAMPLE_RATE).input_features
         start = torch.tensor([[model.config.decoder_start_token_id]], device=model.device)
-        heard = model(torch.tensor(np.array(mel), device=model.device), decoder_input_ids=start)
+        with quick_products(model.device):
+            states = model.model.encoder(torch.tensor(np.array(mel), device=model.device))
+        heard = model(encoder_outputs=states, decoder_input_ids=start)
         posteriors = heard.logits[0, 0, list(self._tokens.values())].softmax(0)
         return dict(zip(self._tokens, posteriors.tolist(), strict=True))
