@@ -1,6 +1,8 @@
-"""Each architecture, as a tiny model of its real class, through `train`, `export` and `subtitle` in Dhivehi."""
+"""Each architecture, as a tiny model of its real class, from `train` to subtitles in Dhivehi."""
 
 import json
+import os
+from contextlib import contextmanager
 
 import numpy as np
 import pytest
@@ -42,17 +44,32 @@ def train(recipe, base, corpus, folder, *more, settings=BRIEF):
     return folder / "run/stages/target"
 
 
+@contextmanager
+def standard_input(path):
+    kept = os.dup(0)
+    try:
+        with path.open("rb") as file:
+            os.dup2(file.fileno(), 0)
+        yield
+    finally:
+        os.dup2(kept, 0)
+        os.close(kept)
+
+
 def export_and_subtitle(corpus, folder):
     assert main(["export", str(folder / "run"), str(folder / "pack")]) == 0
-    assert (
-        main(["subtitle", str(corpus / "dv2.wav"), "--model", str(folder / "pack"), "--out", str(folder)])
-        == 0
-    )
+    options = ["--model", str(folder / "pack"), "--out", str(folder)]
+    assert main(["subtitle", str(corpus / "dv2.wav"), *options]) == 0
+    with standard_input(corpus / "dv2.wav"):
+        assert main(["live", "-", "--name", "live", *options]) == 0
     pack = Pack.open(folder / "pack")
     assert pack.language == "dv" and Orthography.of(pack).right_to_left
     assert "Dhivehi" in (card := (pack.folder / "README.md").read_text("utf-8")) and "Hokkien" not in card
-    cues = json.loads((folder / "dv2.jiboo.json").read_bytes())["cues"]
-    assert cues and all(regex.fullmatch(r"[\p{Thaana}\s]+", cue["text"]) for cue in cues)
+    for name in "dv2", "live":
+        cues = json.loads((folder / f"{name}.jiboo.json").read_bytes())["cues"]
+        assert cues and all(regex.fullmatch(r"[\p{Thaana}\s]+", cue["text"]) for cue in cues)
+        assert not any(cue["roman"] or cue["translation"] for cue in cues)
+        assert (folder / f"{name}.dv.srt").exists()
     return pack
 
 

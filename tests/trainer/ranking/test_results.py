@@ -23,7 +23,7 @@ def read(tmp_path):
     [
         "seed\tsource\twer\tzero_shot_cer\n0\t\t99\t\n0\thi\t40\t80.5\n1\thi\t43\t\n0\tta\t50\n0\tte\t1\t1\n",
         "Runs\n\nSource;WER;Zero-shot CER\nHindi;41,5 %;80,5\nta.tsv;50;NA\nte;1;1\n",
-        'source,wer,zero_shot_cer,cer\nhin,"41.5",80.5,\nTA,5e1,nan,\nte,1,1,\n',
+        'source,wer,zero_shot_cer,cer\nhin,"41.5",80.5,\nTA,5.0E+01,nan,\nte,1,1,\n',
     ],
 )
 def test_seeds_are_averaged_however_the_table_was_saved(read, text):

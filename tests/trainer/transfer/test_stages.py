@@ -42,7 +42,8 @@ def test_a_dry_run_foresees_a_stage_in_epochs(options, tmp_path, capsys):
     assert "In all" in capsys.readouterr().out and not (tmp_path / "run").exists()
 
 
-def test_recordings_that_do_not_match_are_listed_and_left_out(options, corpus, learnt, tmp_path):
+def test_recordings_that_do_not_match_are_listed_and_left_out(options, corpus, learnt, tmp_path, monkeypatch):
+    monkeypatch.setattr("jiboo.letters.matching.SHORTEST", 5)  # as every sentence here is
     table = (corpus / "qaa.tsv").read_text("utf-8").replace("qaa/", f"{corpus}/qaa/").splitlines()
     table = [row.split("\t") for row in table]
     held = (learnt / "test.tsv").read_text("utf-8")

@@ -20,7 +20,7 @@ ERRORS = {
     "zero_shot_wer": "Zero-shot WER",
     "zero_shot_cer": "Zero-shot CER",
 }
-_RATE = re.compile(r"([0-9]{0,6}[.,]?[0-9]+(?:e-?[0-9]{1,2})?)\s*%?", re.IGNORECASE)
+_RATE = re.compile(r"([0-9]{0,6}[.,]?[0-9]+(?:e[-+]?[0-9]{1,2})?)\s*%?", re.IGNORECASE)
 _NOT_MEASURED = ("", "-", "–", "na", "n/a", "nan", "#n/a")
 
 
