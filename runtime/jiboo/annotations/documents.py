@@ -30,8 +30,8 @@ def versions(folder: Path, stem: str) -> Iterator[OutputSet]:
 
 def outputs_of(path: Path) -> OutputSet:
     """The set that it was written with or read into, or else a free one."""
-    if (found := OutputSet.beside(path)) and path in map(found.path, found.recorded):
-        return found
+    if (own := OutputSet.beside(path)) and path in map(own.path, own.recorded):
+        return own
     for found in versions(path.parent, path.stem):
         if not found.document or _made_from(found.document).get("name") == path.name:
             break

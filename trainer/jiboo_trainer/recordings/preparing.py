@@ -147,7 +147,7 @@ class Preparation:
 
     def _choose_model(self, was: Document | None, transcript: Transcript | None) -> None:
         languages = was.languages if was else transcript.languages if transcript else None
-        spoken = self.choices.language or (languages and languages.spoken)
+        spoken = self.choices.language or (languages.spoken if languages else None)
         is_open = was and spoken and spoken.code == UNKNOWN and not any(cue.text for cue in was.cues)
         toolkit = self.models.toolkit(
             self.recording.path.parent, None if is_open and self.models.named else spoken
