@@ -82,7 +82,8 @@ def _purpose(pack: Pack, origin: Provenance, precision: str) -> str:
     does = "writes Hokkien speech in Han characters and Tâi-lô, and translates it into Mandarin"
     recogniser = _KINDS.get(origin.stage.kind)
     if origin.run.recipe.language:
-        does, recogniser = f"writes speech in {_text(Orthography.of(pack).name)}", "a Whisper model"
+        does = f"writes speech in {_text(Orthography.of(pack).name)}"
+        recogniser = recogniser if origin.stage.kind == "ctc" else "a Whisper model"
         if origin.stage.kind == "letters":
             recogniser = "a CTC model over letters" + ", with an n-gram model" * (
                 "language_model" in pack.components

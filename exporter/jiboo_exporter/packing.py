@@ -83,11 +83,9 @@ def _fill(origin: Provenance, folder: Path, precision: Precision) -> Comparison:
     for role, component in writer.write(stage, folder, precision).items():
         components[role] = replace(component, licence=component.licence or origin.licence)
 
-    inherited = list[str]()
+    inherited = _add_text_models(run, components, folder, reporter) if run.recipe.has_lexicon else []
     if dev.orthography:
         components |= spelling_components(origin, components["recogniser"], folder, sources, dev, reporter)
-    else:
-        inherited = _add_hokkien(run, components, folder, reporter)
 
     language = dev.orthography.code if dev.orthography else "nan"
     pack = _listed(origin, folder, language, components, "-fp16" * (precision == "fp16"))
@@ -119,8 +117,10 @@ def _listed(
     return Pack.open(folder)
 
 
-def _add_hokkien(run: Run, components: dict[str, Component], folder: Path, reporter: Reporter) -> list[str]:
-    """The text models, and the decoding weights or the aligner. Gives the roles that the starter fills."""
+def _add_text_models(
+    run: Run, components: dict[str, Component], folder: Path, reporter: Reporter
+) -> list[str]:
+    """With them go the decoding weights or the aligner. Gives the roles that the starter fills."""
     starter, inherited = Pack.open(), list[str]()
     if (recogniser := components["recogniser"]).kind == KIND:
         components["recogniser"] = replace(recogniser, settings=run.recipe.weights._asdict())
@@ -130,6 +130,8 @@ def _add_hokkien(run: Run, components: dict[str, Component], folder: Path, repor
         inherited.append("aligner")
     text = run.text if run.text.exists() else text_models(run, reporter)
     for role, file in FILES.items():
+        if not (text / file).exists():  # the translator, for a language with no Mandarin to learn from
+            continue
         shutil.copyfile(text / file, folder / file)
         licence = licences.of_data(run.recipe.text) if run.recipe.text else starter.component(role).licence
         components[role] = Component.of(folder, file, "arrays", licence)

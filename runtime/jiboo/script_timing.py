@@ -8,7 +8,7 @@ from itertools import chain, pairwise, zip_longest
 import numpy as np
 
 from jiboo.ctc.speller import Speller
-from jiboo.hokkien import HAN, Syllable, parse_roman
+from jiboo.hokkien import HAN, Romanisation, Syllable, parse_roman
 from jiboo.pieces import Piece, pieces
 from jiboo.recogniser import Character, Word
 from jiboo.script import Script, ScriptError
@@ -49,8 +49,8 @@ class ScriptTiming:
     def words(self, heard: Iterable[Word], note: Callable[[str], None]) -> Iterator[Word]:
         """Raises ScriptError at the end, if the script is not this recording's."""
         matcher = Matcher(self._pieces, self._line_starts, self._syllables)
-        earliest_ms = 0
-        for clauses in self._passages(self._places(matcher.matches(_syllables(heard)))):
+        earliest_ms, syllables = 0, _syllables(heard, self._speller.lexicon.romanisation)
+        for clauses in self._passages(self._places(matcher.matches(syllables))):
             for word in self._words(clauses, earliest_ms):
                 earliest_ms = word.end_ms
                 yield word
@@ -189,10 +189,10 @@ class ScriptTiming:
             yield f"speech that it lacks has no Hokkien subtitles, at {some(stretches)}"
 
 
-def _syllables(words: Iterable[Word]) -> Iterator[Heard]:
+def _syllables(words: Iterable[Word], romanisation: Romanisation) -> Iterator[Heard]:
     end_ms = -PAUSE_MS
     for word in words:
-        sounds = [each.syllable for each in parse_roman(word.roman)]
+        sounds = [each.syllable for each in parse_roman(word.roman, romanisation)]
         for at, character in enumerate(word.characters):
             sound = sounds[at] if len(sounds) == len(word.characters) else None
             yield Heard(character, sound, character.start_ms - end_ms)

@@ -88,7 +88,7 @@ def dry_run(training: Training) -> Forecast:
         with first_goes_first(training.accelerator):
             if training.writes:
                 run.begin({}, (), training.reporter.say)
-                if not run.recipe.language:
+                if run.recipe.has_lexicon:
                     text_models(run, training.reporter)
                 training.check_sound(run, [each for each in training.stages if each.name not in borrowed])
         shared_seconds, shared_disk = time.monotonic() - began, _bytes_in(run.folder)

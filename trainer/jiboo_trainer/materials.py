@@ -28,7 +28,7 @@ from jiboo_trainer.sound_bank import Clip, SoundBank
 from jiboo_trainer.sources import DevSet, Measure, Sources
 from jiboo_trainer.stage import Batched, Speech, Stage, Transcribing
 from jiboo_trainer.tables import Row
-from jiboo_trainer.text_models import build_text_models, open_decoder, read_text
+from jiboo_trainer.text_models import build_text_models, open_decoder
 
 _SAMPLE, _DEV_SAMPLE = 64, 4  # what a rehearsal is given of each speech set, and of the dev set
 
@@ -38,7 +38,7 @@ def text_models(run: Run, reporter: Reporter) -> Path:
         run.confirm_text()
         if run.recipe.text:
             reporter.say("Building the lexicon, language model, guide table and translator")
-        build_text_models(run.recipe, read_text(run.recipe, run.data), folder)
+        build_text_models(run.recipe, run.data, folder, reporter.say)
 
     return once(run.text, build)
 

@@ -77,7 +77,7 @@ class Recipe(Section):
     def _consistent(self) -> Self:
         self._check_language()
         refuse_unknown(
-            self.decoding, (LetterWeights if self.language else Weights)._fields, "decoding weight"
+            self.decoding, (Weights if self.has_lexicon else LetterWeights)._fields, "decoding weight"
         )
         speech = {each.name: each for each in self.speech}
         folders = {stage.name.casefold() for stage in self.stage}
@@ -106,12 +106,26 @@ class Recipe(Section):
                     raise ValueError(f"stage '{stage.name}' has settings for a language with words{named}")
             elif stage.kind == "separator":
                 raise ValueError(f"stage '{stage.name}' is measured on Hokkien, so leave out `language`")
-            elif stage.kind in ("ctc", "pgca"):
+            elif self.has_lexicon:
+                if stage.kind != "ctc" or any(self.language_of(each) != self.language for each in sets):
+                    raise ValueError(
+                        f"stage '{stage.name}' cannot share a recipe with another language's lexicon"
+                    )
+                if not self.text:
+                    raise ValueError(
+                        f"stage '{stage.name}' needs a lexicon under [[text]], or kind = 'letters'"
+                    )
+            elif stage.kind == "pgca":
                 raise ValueError(f"stage '{stage.name}' writes only Hokkien; use a letters or whisper stage")
             elif hokkien := [key for key in given if key in _OF_HOKKIEN]:
                 raise ValueError(f"stage '{stage.name}' cannot use {hokkien[0]}, which is for Hokkien")
             elif stage.kind != "pretraining" and any(each.kind != "transcribed" for each in sets):
                 raise ValueError(f"stage '{stage.name}' learns only from speech of the kind 'transcribed'")
+
+    @property
+    def has_lexicon(self) -> bool:
+        """Whether it writes Han characters by their syllables, as for Hokkien."""
+        return not self.language or any(stage.kind == "ctc" for stage in self.stage)
 
     def language_of(self, speech: Speech) -> str | None:
         return speech.language or self.language

@@ -1,6 +1,7 @@
 """All that a pack learns from text alone."""
 
 import shutil
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -8,12 +9,14 @@ import numpy as np
 from jiboo import ngram
 from jiboo.ctc.decoder import Decoder
 from jiboo.pack import Pack
+from jiboo.textfile import some
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guide_table import write_guide_table
 from jiboo_trainer.kneser_ney import estimate
 from jiboo_trainer.lexicon import Vocabulary, write_lexicon
 from jiboo_trainer.phrases import build_translator
 from jiboo_trainer.recipe import Recipe, Text
+from jiboo_trainer.sources import Sources
 from jiboo_trainer.tables import Row, read_tables
 
 FILES = {role: f"{role}.npz" for role in ("lexicon", "language_model", "guide_table", "translator")}
@@ -29,16 +32,33 @@ def read_text(recipe: Recipe, data: Path) -> list[tuple[Text, list[Row]]]:
     ]
 
 
-def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], folder: Path) -> None:
-    if not corpora:
+def own_syllables(recipe: Recipe, data: Path) -> Mapping[str, Sequence[str]] | None:
+    """Those of the recipe's orthography, unless its language is Hokkien."""
+    if not recipe.language:
+        return None
+    orthography = Sources(recipe, data).orthography(recipe.language)
+    if not (orthography.han and orthography.syllables):
+        raise TrainingError(
+            f"{recipe.language}: a ctc stage needs an orthography with Han characters and [syllables]"
+        )
+    return orthography.syllables
+
+
+def build_text_models(recipe: Recipe, data: Path, folder: Path, say: Callable[[str], None]) -> None:
+    """Without any Mandarin in the text there is no translator, and a guide favours its own characters."""
+    if not (corpora := read_text(recipe, data)):
         starter = Pack.open()
         for role, file in FILES.items():
             shutil.copyfile(starter.path(role), folder / file)
         return
-    vocabulary = Vocabulary(corpora)
-    for text, clauses in vocabulary.corpora:
+    vocabulary = Vocabulary(corpora, own_syllables(recipe, data))
+    wanted = f"one syllable of {recipe.language or 'Tâi-lô'} for each Han character"
+    for (text, rows), (_, clauses) in zip(corpora, vocabulary.corpora, strict=True):
         if not clauses:
-            raise TrainingError(f"{text.files}: no row has one Tâi-lô syllable for each Han character")
+            raise TrainingError(f"{text.files}: no row has {wanted}")
+        if recipe.language and (unread := [row["roman"] for row in rows if not any(vocabulary.clauses(row))]):
+            share = f"{len(unread):,} of {len(rows):,}"
+            say(f"{text.files}: leaving out {share} rows without {wanted}: {some(unread)}")
     write_lexicon(vocabulary, folder / FILES["lexicon"])
 
     tokens = [[tuple(vocabulary.tokens(clause)) for clause in clauses] for _, clauses in vocabulary.corpora]
@@ -53,7 +73,8 @@ def build_text_models(recipe: Recipe, corpora: list[tuple[Text, list[Row]]], fol
         if text.translation_weight
     ]
     write_guide_table(parallel, vocabulary.characters, folder / FILES["guide_table"])
-    build_translator(parallel, folder / FILES["translator"])
+    if parallel:
+        build_translator(parallel, folder / FILES["translator"])
 
 
 def open_decoder(recipe: Recipe, folder: Path) -> Decoder:

@@ -25,7 +25,7 @@ from jiboo_trainer.progress import Reporter
 from jiboo_trainer.run import Run
 from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Stage
-from jiboo_trainer.text_models import read_text
+from jiboo_trainer.text_models import own_syllables, read_text
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/[\w.-]+")
 
@@ -86,8 +86,9 @@ class Training:
 
     def _check_text(self) -> None:
         run = self.run
-        if not run.recipe.language:
+        if run.recipe.has_lexicon:
             read_text(run.recipe, run.data)
+            own_syllables(run.recipe, run.data)
         elif not decoding.given_arpa(run):
             deque(word_models.sentences(decoding.text_files(run)), maxlen=0)
 
@@ -120,13 +121,13 @@ class Training:
                 begun()
                 self._list_test()
                 self.check_sound(run, [stage for stage in self.stages if not run.finished(stage.name)])
-                if not (self.only or run.recipe.language):
+                if run.recipe.has_lexicon and not self.only:
                     text_models(run, self.reporter)
         if not run.folder.is_dir():
             raise TrainingError(f"{run.folder}: every machine must see this folder; put it on a shared disk")
         for stage in self.stages:
             self._take_turn(stage, corpora.get(stage.name, ""))
-        if self.writes and not run.recipe.language:
+        if self.writes and run.recipe.has_lexicon:
             text_models(run, self.reporter)
 
     def _list_test(self) -> None:
