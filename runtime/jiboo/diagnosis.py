@@ -24,7 +24,7 @@ _STAND_INS = {  # each installs the same module
     "onnxruntime": ("onnxruntime-gpu",),
     "opencv-python-headless": ("opencv-python", "opencv-contrib-python"),
 }
-_EXTRAS = {"train": "train and export", "bundle": "bundle"}
+_EXTRAS = {"train": "train and export", "bundle": "bundle", "cluster": "cluster"}
 _FAST = ("AVX2", "AVX512F", "AVX512VNNI", "AVX512_CLX", "AVX512_ICL", "ASIMD", "ASIMDDP")
 _AGAIN = "install Jiboo again: pip install --force-reinstall . in a clone, or the install script of a bundle"
 _GPU_BUILD = 'pip uninstall -y onnxruntime onnxruntime-gpu, then pip install "onnxruntime-gpu[cuda,cudnn]"'
@@ -46,6 +46,7 @@ def examine() -> Iterator[Finding]:
         "ffmpeg": _ffmpeg,
         "font": _font,
         "models": _models,
+        "separator": _separator,
         "processor": _processor,
         "gpu": _gpu,
         "folders": _folders,
@@ -166,6 +167,13 @@ def _models() -> Iterator[Finding]:
         else:
             state = "checksums match" if is_checked else "jiboo models verify reads it through"
             yield Finding("ok", "models", f"{model.name}: {model.kind}, {size / 1e6:.0f} MB; {state}")
+
+
+def _separator() -> Iterator[Finding]:
+    from jiboo.separation.stage import Separation
+
+    Separation.choose()
+    yield Finding("ok", "separator", "the small Demucs; checksums match")
 
 
 def _processor() -> Iterator[Finding]:

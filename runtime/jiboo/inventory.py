@@ -77,7 +77,7 @@ def spoken(language: str) -> str:
 def remove(name: str) -> Path | None:
     """Returns the model's folder in the hub client's cache, if it has one. Other programs share that."""
     if named(name).is_pack:
-        store.remove(name)
+        store.discard(store.removable(name))
         return None
     if os.path.lexists(kept := sources.kept_folder(name)):
         store.discard(kept)

@@ -147,10 +147,11 @@ def _verify(args: argparse.Namespace) -> int:
 
 
 def _remove(args: argparse.Namespace) -> int:
-    from jiboo import inventory
+    from jiboo import inventory, store
 
-    for name in args.names:
-        inventory.named(name)  # so that a mistyped name removes nothing
+    for name in args.names:  # so that one wrong name removes nothing
+        if inventory.named(name).is_pack:
+            store.removable(name)
     for name in dict.fromkeys(args.names):
         cached = inventory.remove(name)
         say(

@@ -64,13 +64,13 @@ def refuse_unexported(folder: Path) -> None:
         raise PackError(f"{folder}: is {what}; make a pack of the run with `jiboo export`")
 
 
-def remove(name: str) -> None:
+def removable(name: str) -> Path:
     if not (folder := installed(name)):
         raise PackError(no_such("installed model", name, names()))
     if folder == STARTER:
         raise PackError(f"{name} is part of Jiboo, and cannot be removed")
     check_ours(folder)
-    discard(folder)
+    return folder
 
 
 def check_ours(folder: Path) -> None:

@@ -186,7 +186,8 @@ def test_removal_stays_inside_the_store(models, tmp_path):
     (store.packs() / "linked").symlink_to(outside)
     for name in ("starter", "STARTER", "..", "../packs", "", outside, "photos"):
         assert models("remove", name)[0] == 1
-    assert models("remove", "linked", "mistyped")[0] == 1 and "linked" in stored()
+    for wrong in ("mistyped", "starter"):
+        assert models("remove", "linked", wrong)[0] == 1 and "linked" in stored()
     assert models("remove", "linked")[0] == 0
     assert stored() == ["photos"] and Pack.open(outside) and Pack.listed(STARTER)
 
