@@ -32,7 +32,7 @@ Row = tuple[str, ...]
 
 
 def make_inputs(data: Path, work: Path, hours: float) -> None:
-    """From recordings that no setting was tuned on. No speech recurs, so the cache saves nothing."""
+    """From recordings that no setting was tuned on. A twelfth of the long one recurs."""
     lines = [each.audio for each in read_corpus(data, "drama/train.tsv")]
     essays = sorted(data.glob("essays/*.opus"))
     (work / "list").write_text("".join(f"file '{path.resolve()}'\n" for path in chain(essays, lines)))
@@ -41,9 +41,9 @@ def make_inputs(data: Path, work: Path, hours: float) -> None:
     (work / "many").mkdir()
     for path in islice(lines, 1000):
         shutil.copy(path, work / "many")
-    # Grain gives the picture a broadcast's bit rate, and a change of hue every five seconds its shots.
-    picture = "testsrc2=s=1920x1080:r=25:d=10,hue=h='floor(t/5)*150':b='floor(t/5)*3',noise=alls=6:allf=t"
-    coding = ("-c:v", "libx264", "-preset", "veryfast", "-b:v", "6M", "-g", 50, "-pix_fmt", "yuv420p")
+    # Grain gives the picture a broadcast's bit rate, and turning it to its negative a cut every five seconds.
+    picture = "testsrc2=s=1920x1080:r=25:d=10,negate=enable='gte(t,5)',noise=alls=6:allf=t,format=yuv420p"
+    coding = ("-c:v", "libx264", "-preset", "veryfast", "-maxrate", "6M", "-bufsize", "6M", "-g", 50)
     measure(*FFMPEG, "-f", "lavfi", "-i", picture, *coding, work / "picture.mp4")
     for name, seconds in ("short", 10), ("hd", 300):
         both = ("-stream_loop", -1, "-i", work / "picture.mp4", "-i", work / "long.mka", "-t", seconds)
@@ -97,7 +97,7 @@ def other_commands(work: Path, data: Path) -> Iterator[Row]:
         "`--burn`, 10 seconds of 1080p": ("subtitle", short, "--out", work / "short0", "--burn"),
         "`render`, the long result as VTT": ("render", result, "--format", "vtt"),
         "`check`, the long result": ("check", result),
-        "`corpus`, a draft of 5 minutes": ("corpus", "draft", hd, "--out", work / "corpus"),
+        "`corpus`, a draft of 5 minutes": ("corpus", "prepare", hd),
         "`evaluate`, 130 sentences": ("evaluate", "starter", data / "sentences/other.tsv"),
         "`practise`, one sentence": ("practise", clip.text, clip.audio),
         "`models`": ("models",),

@@ -1,5 +1,6 @@
 """Runs that are cut short, on real speech. The kills are real too, in a fork that has the models loaded."""
 
+import gc
 import itertools
 import os
 import random
@@ -45,6 +46,7 @@ def content(folder):
 def killed(work, folder, step):
     """Whether it was killed at that step: a call on a file in `folder`, or half a line of the journal."""
     if not (child := os.fork()):
+        gc.freeze()  # freeing a resampler of the parent's would wait for threads that are not here
         steps, append = itertools.count(), Journal._append
 
         def audit(event, arguments):
