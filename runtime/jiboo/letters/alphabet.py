@@ -12,6 +12,7 @@ GAP = " "
 ANY = -1  # in place of a letter that the alphabet lacks
 
 _LANGUAGE_TOKEN = regex.compile(r"<.+>")
+_MARKS = regex.compile(r"\p{M}+")
 _FLOOR = -50.0  # so that no sum of log probabilities is infinite
 
 
@@ -26,6 +27,7 @@ class Alphabet:
         self._unwritten = [number for number, unit in enumerate(units) if _LANGUAGE_TOKEN.fullmatch(unit)]
         self._numbers = {unit: at for at, unit in enumerate(units) if at and at not in self._unwritten}
         self.gap = self._numbers.get(GAP, ANY)
+        self._marks = {number for number, unit in enumerate(units) if _MARKS.fullmatch(unit)}
         longer = sorted((unit for unit in self._numbers if len(unit) > 1), key=len, reverse=True)
         self._unit = regex.compile("|".join([*map(regex.escape, longer), "."]), regex.DOTALL)
 
@@ -44,6 +46,14 @@ class Alphabet:
 
     def write(self, numbers: Iterable[int]) -> str:
         return "".join(self.units[number] for number in numbers)
+
+    def without_bare_marks(self, numbers: Iterable[int]) -> list[int]:
+        """A vowel sign or tone mark that begins a word has no letter to stand on, and cannot be drawn."""
+        kept: list[int] = []
+        for number in numbers:
+            if number not in self._marks or (kept and kept[-1] != self.gap):
+                kept.append(number)
+        return kept
 
     def written(self, log_probs: Floats) -> Floats:
         """[steps, units] log probabilities, in which a language token is one more way to write nothing."""

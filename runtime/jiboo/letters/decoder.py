@@ -84,9 +84,8 @@ class LetterDecoder:
 
     def _letters(self, scores: Floats) -> list[int]:
         if self.weights.beam > 1:
-            return search(scores, self._language, self.weights)
-        letters: list[int] = best_path(scores)[0].tolist()
-        return letters
+            return self.alphabet.without_bare_marks(search(scores, self._language, self.weights))
+        return self.alphabet.without_bare_marks(best_path(scores)[0].tolist())
 
     def _divided(self, letters: Sequence[int]) -> Iterator[Spelling]:
         """Into words. A unit of several letters is never cut."""

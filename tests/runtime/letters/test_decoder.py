@@ -30,6 +30,14 @@ def test_a_vowel_sign_stays_with_its_letter_and_thai_is_cut_only_where_it_may_be
             assert [[each.text for each in word.characters] for word in heard.words] == expected
 
 
+@pytest.mark.parametrize("weights", [GREEDY, Weights(8)])
+def test_no_word_begins_with_a_vowel_sign(emit, weights):
+    steps = "\u07a6ހޯ \u07a6 \u07a6\u07aaދު"
+    alphabet = ["", *sorted(set(steps))]
+    decoder, heard = LetterDecoder(alphabet, 20, weights=weights), emit(alphabet, steps)
+    assert [word.text for word in decoder.decode(heard).words] == decoder.text(heard).split() == ["ހޯ", "ދު"]
+
+
 def test_alignment_keeps_the_texts_own_spelling_and_places_unknown_letters(emit):
     heard = emit(ALPHABET, "__________ab _________________cde______")
     exact, strange = DECODER.align(heard, "— Ab, cde!", 500), DECODER.align(heard, "ab c7e")
