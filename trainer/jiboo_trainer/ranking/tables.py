@@ -37,7 +37,8 @@ def extent(ranking: Ranking) -> str:
     if label not in ranking.clips:
         return sources
     clips = counted(len(ranking.clips[label]), "clip")
-    return f"{sources}, against {clips} of the target with {ranking.seconds(label) / 60:.1f} min of speech"
+    heard = f"{clips} of the target with {ranking.seconds(label) / 60:.1f} min of speech"
+    return f"{sources}, against {heard}" if ranking.sources else heard
 
 
 def order(ranking: Ranking) -> Iterator[Table]:
