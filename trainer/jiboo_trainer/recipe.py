@@ -168,7 +168,7 @@ class Recipe(Section):
     @property
     def letter_weights(self) -> LetterWeights:
         given = LetterWeights()._asdict() | self.decoding
-        return LetterWeights(**given | {"beam": max(round(given["beam"]), 1)})
+        return LetterWeights(max(round(given.pop("beam")), 1), **given)
 
 
 def find_recipe(name: str, beside: Path = Path()) -> Path:

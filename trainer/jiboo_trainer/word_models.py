@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import compress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -185,7 +185,7 @@ def tune(decoder: LetterDecoder, emissions: Sequence[Floats], texts: Sequence[st
 
 
 def _moved(weights: Weights, move: dict[str, float], times: float = 1.0) -> Weights:
-    moved = weights._asdict() | {
+    moved: dict[str, Any] = weights._asdict() | {
         name: round(getattr(weights, name) + times * by, 2) for name, by in move.items()
     }
-    return Weights(**moved | {"alpha": max(moved["alpha"], 0.0)})
+    return Weights(**moved)._replace(alpha=max(moved["alpha"], 0.0))

@@ -137,7 +137,8 @@ def _spell(path: Any, unit: int, language: Language, weights: Weights) -> float:
 @inner
 def _follow_terms(path: Any, unit: int, language: Language, weights: Weights) -> float:
     """A term starts where a word does, and may run on into an ending."""
-    gain, root = 0.0, np.int64(ROOT)
+    root: Any = np.int64(ROOT)
+    gain = 0.0
     path.term = child(language.terms, path.term, unit)
     if path.term == OUTSIDE:
         gain, path.lent = -path.lent, 0.0

@@ -74,7 +74,7 @@ def test_bad_rows_are_named_and_the_test_part_is_not_heard(speech, write_media, 
     (tmp_path / "dv.csv").write_text("\n".join(["audio,split", *rows]))
     assert main(words) == 0
     said = capsys.readouterr()
-    assert "against 1 clip " in said.out
+    assert ": 1 clip of the target" in said.out
     assert all(cause in said.err for cause in ("line 4: no speech", "line 5: ", "line 6: no audio file"))
     (tmp_path / "dv.csv").write_text("\n".join(["audio,split", *rows[2:]]))
     assert main(words) == 1

@@ -57,5 +57,5 @@ def tuned_decoder(
     decoder = LetterDecoder(model.alphabet, model.step_ms, words, recipe.letter_weights, dev.orthography)
     if not (words and recipe.tune):
         return decoder
-    clips, texts = (spread(each, word_models.MOST_TUNED) for each in (dev.clips, dev.texts))
+    clips, texts = spread(dev.clips, word_models.MOST_TUNED), spread(dev.texts, word_models.MOST_TUNED)
     return decoder.with_model(words, word_models.tune(decoder, model.listen(clips), texts).weights)

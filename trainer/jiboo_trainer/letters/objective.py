@@ -85,6 +85,6 @@ class Objective(nn.Module):
     def _hide(self, states: Tensor) -> Tensor:
         if not self._time_masking:
             return states
-        hidden = hidden_spans(*states.shape[:2], self._time_masking).to(states.device)
+        hidden = hidden_spans(len(states), states.shape[1], self._time_masking).to(states.device)
         stand_in = getattr(self.model.encoder, "masked_spec_embed", states.new_zeros(()))
         return torch.where(hidden[..., None], stand_in.to(states.dtype), states)

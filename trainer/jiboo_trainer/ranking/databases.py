@@ -100,7 +100,8 @@ def _uriel(database: Database) -> None:
         if (known := row >= 0).any():
             states = np.where(row[known] > 0, PRESENT, ABSENT)
             features = dict(zip(names[known].tolist(), states.tolist(), strict=True))
-            database.add(*((code, "") if GLOTTOCODE.fullmatch(code) else ("", code)), features)
+            glottocode, iso = (code, "") if GLOTTOCODE.fullmatch(code) else ("", code)
+            database.add(glottocode, iso, features)
 
 
 def _phoible(database: Database) -> None:

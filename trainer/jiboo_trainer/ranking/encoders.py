@@ -55,7 +55,7 @@ class WhisperIdentifier:
                 raise ValueError("it has no language tokens")
         self._tokens: dict[str, int] = {token.strip("<|>"): at for token, at in tokens.items()}
         self._features = WhisperFeatureExtractor(model.config.num_mel_bins)  # type: ignore[no-untyped-call]
-        self._model = model.to(device).eval()  # type: ignore[arg-type]
+        self._model = model.to(device).eval()
 
     @torch.inference_mode()
     def identify(self, samples: Floats) -> dict[str, float]:

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import NamedTuple
-
-import numpy as np
 
 from jiboo_trainer.ranking.correlation import Correlation, ranks, spearman
 from jiboo_trainer.ranking.typology import FEWEST_FEATURES
@@ -48,10 +47,9 @@ def overall(evidence: Iterable[Sequence[Measure]], labels: Iterable[str]) -> Mea
     Where a source lacks a kind that others have, it stands in the middle, so one lucky figure cannot lead.
     """
     kinds = [votes for measures in evidence if (votes := _votes(measures))]
-    votes = {label: [kind.get(label, 0.5) for kind in kinds] for label in labels}
-    known = {label for kind in kinds for label in kind}
+    known = [label for label in labels if any(label in kind for kind in kinds)]
     return Measure(
-        "overall", {label: Figure(float(np.mean(votes[label]))) for label in votes if label in known}
+        "overall", {label: Figure(fmean(kind.get(label, 0.5) for kind in kinds)) for label in known}
     )
 
 

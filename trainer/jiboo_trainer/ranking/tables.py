@@ -191,7 +191,7 @@ def _cell(name: str, figure: Figure | None, heat: float = 0) -> Cell:
 
 
 def _cosine(likeness: Likeness | None) -> Cell:
-    return _cell("", likeness and Figure(likeness.cosine, likeness.features))
+    return _cell("", Figure(likeness.cosine, likeness.features) if likeness else None)
 
 
 def _correlation(found: Correlation | None, is_distance: bool) -> Cell:

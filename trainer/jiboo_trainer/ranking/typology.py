@@ -65,7 +65,7 @@ class Typology:
         versions[JOINED] = [
             [pair for part in parts for pair in part] for parts in product(*versions.values())
         ]
-        return {kind: found for kind, each in versions.items() if (found := likeness(each))}
+        return {kind: alike for kind, each in versions.items() if (alike := likeness(each))}
 
     def _versions(self, kind: str, language: Language) -> list[Pairs]:
         """An inventory is whole, so a phoneme that only one lists is absent from the other."""

@@ -52,7 +52,7 @@ def score(study: Study, training: Training, test: DevSet) -> Scores:
             if not spells:
                 texts = Transcriber.load(run.stage(name)).to(device).transcribe(test.clips)
                 return {GREEDILY: list(map(without_runaways, texts))}
-            return _spelt(LetterModel.load(run.stage(name)).to(device), words and load(words))
+            return _spelt(LetterModel.load(run.stage(name)).to(device), load(words) if words else None)
 
         clips = [
             [(each.audio.name, each.start_ms, each.end_ms) for each in s.utterances] for s in (dev, test)

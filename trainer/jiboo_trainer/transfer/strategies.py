@@ -54,7 +54,7 @@ def plan(recipe: Recipe, arm: Arm, name: str, suffix: str = "") -> Plan:
             f"{recipe.name}: transfer needs a recipe that has a `language`, and that ends in a letters or "
             "whisper stage"
         )
-    target = last.model_dump(exclude_unset=True) | {"kind": last.kind, "name": name}
+    target: Settings = last.model_dump(exclude_unset=True) | {"kind": last.kind, "name": name}
     if arm.strategy == "target-only":
         return Plan([], [target])
     if arm.strategy in ("tokens", "pretraining") and last.kind != "letters":
