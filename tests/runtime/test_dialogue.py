@@ -1,3 +1,5 @@
+from copy import copy
+from types import SimpleNamespace
 from unittest.mock import Mock
 
 import numpy as np
@@ -95,7 +97,9 @@ def test_the_hokkien_dialogue_is_found(media, pipeline, tracks, chosen):
 def test_a_long_file_is_judged_by_excerpts(media, pipeline, name, codec):
     detector = Mock(wraps=pipeline.detector)
     long = media("tone hokkien", f"-c:a {codec}", name, repeats=7)
-    assert spell(dialogue.choose(long, Mock(detector=detector, recogniser=pipeline.recogniser)).feeds) == "2"
+    watched = copy(pipeline)
+    watched.detector = detector
+    assert spell(dialogue.choose(long, watched).feeds) == "2"
     assert max(len(call.args[0][0]) for call in detector.spans.call_args_list) <= 48 * 16_000
 
 
@@ -107,7 +111,8 @@ def test_an_ordinary_file_needs_no_model(media, tracks):
 
 def test_wide_stereo_needs_no_recogniser(media, pipeline):
     wide = media("mix-left,mix-right")
-    assert dialogue.choose(wide, Mock(spec=["detector"], detector=pipeline.detector)) == (wide.feeds, "")
+    deaf = SimpleNamespace(detector=pipeline.detector, languages=pipeline.languages)
+    assert dialogue.choose(wide, deaf) == (wide.feeds, "")
 
 
 def test_commentary_is_passed_over(media, pipeline):

@@ -15,7 +15,7 @@ def cache(home, monkeypatch):
 def encode(write_media, ffmpeg, tmp_path_factory):
     def write(path, samples, codec):
         plain = write_media(tmp_path_factory.mktemp("plain") / "sound.wav", samples)
-        return ffmpeg(f"-c:a {codec} -b:a 48k", path, plain)
+        return ffmpeg(f"-c:a {codec} -ar 48000 -b:a 96k", path, plain)
 
     return write
 

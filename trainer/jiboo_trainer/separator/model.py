@@ -52,7 +52,7 @@ class Masker(nn.Module):
             rescale=0,
         )
         # With no stride every length is valid. The package's own sum would fix an exported graph's length.
-        self.demucs.valid_length = lambda length: length  # type: ignore[method-assign]
+        self.demucs.valid_length = lambda length: length
         self.near = nn.ModuleList(
             nn.Conv2d(_FINE_CHANNELS if number else CLUES, _FINE_CHANNELS, 3, 1, reach, reach)
             for number, reach in enumerate(_REACHES)
