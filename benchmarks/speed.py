@@ -45,14 +45,14 @@ def make_inputs(data: Path, work: Path, hours: float) -> None:
     picture = "testsrc2=s=1920x1080:r=25:d=10,negate=enable='gte(t,5)',noise=alls=6:allf=t,format=yuv420p"
     coding = ("-c:v", "libx264", "-preset", "veryfast", "-maxrate", "6M", "-bufsize", "6M", "-g", 50)
     measure(*FFMPEG, "-f", "lavfi", "-i", picture, *coding, work / "picture.mp4")
-    for name, seconds in ("short", 10), ("hd", 300):
+    for name, seconds in ("short", 10), ("hd", 300), ("episode", 1800):
         both = ("-stream_loop", -1, "-i", work / "picture.mp4", "-i", work / "long.mka", "-t", seconds)
         measure(*FFMPEG, *both, "-c:v", "copy", "-c:a", "aac", "-ar", 48000, "-ac", 2, work / f"{name}.mp4")
 
 
 def row(what: str, cost: Cost, *sources: Path) -> Row:
     length_s = sum(Media.open(source).duration_ms or 0 for source in sources) / 1000
-    speed = f"{length_s / cost.seconds:.1f}×".replace(".0×", "×") if sources else ""
+    speed = f"{length_s / cost.seconds:.0f}×" if sources else ""
     return (
         what,
         f"{cost.seconds:.2f} s" if cost.seconds < 10 else f"{cost.seconds:.0f} s",
@@ -82,6 +82,10 @@ def subtitling(work: Path, hours: float) -> Iterator[Row]:
     convert_peer(work / "small")
     peer = measure(sys.executable, HERE / "peer.py", work / "small", hd, work / "peer.json")
     yield row("The same by faster-whisper small", peer, hd)
+    episode = work / "episode.mp4"
+    yield row("`subtitle`, 30 minutes of 1080p", ours(episode, "episode"), episode)
+    peer = measure(sys.executable, HERE / "peer.py", work / "small", episode, work / "peer.json")
+    yield row("The same by faster-whisper small", peer, episode)
     yield row(f"`subtitle`, {hours:g} hours of sound", ours(long, "long"), long)
     yield row("Its first cue by `Subtitler.cues`", measure(sys.executable, "-c", FIRST_CUE, long))
     yield row("`subtitle`, 1,000 short files", ours(many, "many"), *clips)
@@ -96,9 +100,9 @@ def other_commands(work: Path, data: Path) -> Iterator[Row]:
         "`--mux`, 5 minutes of 1080p": ("subtitle", hd, "--out", work / "hd0", "--mux"),
         "`--burn`, 10 seconds of 1080p": ("subtitle", short, "--out", work / "short0", "--burn"),
         "`render`, the long result as VTT": ("render", result, "--format", "vtt"),
-        "`check`, the long result": ("check", result),
-        "`corpus`, a draft of 5 minutes": ("corpus", "prepare", hd),
-        "`evaluate`, 130 sentences": ("evaluate", "starter", data / "sentences/other.tsv"),
+        "`check`, its SRT": ("check", work / "long0/long.nan-zh.srt"),
+        "`corpus prepare`, a draft of 5 minutes": ("corpus", "prepare", hd),
+        "`evaluate`, 130 sentences": ("evaluate", data / "sentences/other.tsv", "--report", work / "e.html"),
         "`practise`, one sentence": ("practise", clip.text, clip.audio),
         "`models`": ("models",),
         "`cache`": ("cache",),

@@ -12,7 +12,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterable, Sequence
 from functools import partial
 from importlib.metadata import version
@@ -27,6 +26,15 @@ JIBOO = Path(sys.executable).with_name("jiboo")
 # So that no benchmark uses, fills or empties the packs and caches of whoever runs it.
 _HOME = tempfile.TemporaryDirectory()
 os.environ["JIBOO_HOME"] = _HOME.name
+# A process's peak memory starts at that of its parent, so a small one stands between.
+_LAUNCHER = """
+import os, subprocess, sys, time
+started = time.perf_counter()
+process = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(process.pid, 0)
+seconds, cpu_seconds = time.perf_counter() - started, usage.ru_utime + usage.ru_stime
+print([os.waitstatus_to_exitcode(status), seconds, usage.ru_maxrss * 1024 / 1e6, cpu_seconds])
+"""
 
 
 class Cost(NamedTuple):
@@ -40,14 +48,11 @@ def measure(*command: object, runs: int = 1, statuses: tuple[int, ...] = (0,)) -
     costs = []
     for run in range(runs):
         shutil.rmtree(location.folder(), ignore_errors=True)
-        started = time.perf_counter()
         words = [str(word).replace("{run}", str(run)) for word in command]
-        process = subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-        _, status, usage = os.wait4(process.pid, 0)
-        if os.waitstatus_to_exitcode(status) not in statuses:
+        status, *cost = json.loads(subprocess.check_output([sys.executable, "-Sc", _LAUNCHER, *words]))
+        if status not in statuses:
             raise SystemExit(f"failed: {' '.join(words)}")
-        cpu_seconds = usage.ru_utime + usage.ru_stime
-        costs.append(Cost(time.perf_counter() - started, usage.ru_maxrss * 1024 / 1e6, cpu_seconds))
+        costs.append(Cost(*cost))
     return sorted(costs)[len(costs) // 2]._replace(megabytes=max(cost.megabytes for cost in costs))
 
 

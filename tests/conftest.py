@@ -197,6 +197,9 @@ def fake_pipeline(monkeypatch):
             self.pack, self.profile, self.glossary, self.device = pack, profile, glossary, device
             FakePipeline.made.append(self)
 
+        def warm_up(self, quickly):
+            pass
+
         def cues(self, audio, guide, frame_rate, script, note, spans, recall=None, cache=None):
             FakePipeline.runs += 1
             if sum(float(np.abs(block).sum()) for block in audio):

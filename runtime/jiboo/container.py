@@ -20,6 +20,7 @@ SELF_CONTAINED = (
     "aac,ac3,aiff,amr,ape,asf,au,avi,caf,dts,dv,eac3,flac,flv,gxf,loas,matroska,mov,mp3,mpeg,mpegts,"
     "mxf,nut,ogg,rm,truehd,tta,w64,wav,wtv,wv"
 )
+SD_PIXELS = 1024 * 576
 JOINABLE = frozenset({"mpeg", "mpegts"})  # a camera's or a recorder's parts are simply concatenated
 _MOST_FRAMES_PER_S = 120
 _STEADY = 0.02  # a camera's clock wanders, and an odd frame is dropped

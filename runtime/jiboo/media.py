@@ -17,6 +17,7 @@ from av.container import InputContainer
 from jiboo.clock import TOLERANCE_S, PictureClock, Piece, place
 from jiboo.container import (
     JOINABLE,
+    SD_PIXELS,
     keep_only,
     open_container,
     picture_stream,
@@ -60,6 +61,10 @@ class Media:
     tracks: tuple[Track, ...]
     feeds: tuple[Feed, ...]  # what `audio` decodes: at first, the file's default track
     pixels: int = 0  # in one frame
+
+    @property
+    def is_large(self) -> bool:
+        return self.pixels > SD_PIXELS
 
     @classmethod
     def open(cls, path: Path) -> Self:

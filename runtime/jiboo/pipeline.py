@@ -7,6 +7,8 @@ from fractions import Fraction
 from functools import partial
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from jiboo import numerals
 from jiboo.cue import Cue
 from jiboo.devices import CPU, Device
@@ -19,7 +21,7 @@ from jiboo.once import loaded_once
 from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
-from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
+from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
 from jiboo.recognisers import open_recogniser, quickest
 from jiboo.script import Script
 from jiboo.separation.stage import Separation
@@ -81,6 +83,13 @@ class Pipeline:
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
+
+    def warm_up(self, *, quickly: bool = False) -> None:
+        """Load the models that all speech needs, and their compiled code. `quickly` runs no slow model."""
+        if not (quickly and getattr(self.recogniser, "guesses_times", False)):
+            self.words(Span(0, np.zeros(SAMPLE_RATE // 4, np.float32)), quickly=quickly)
+        if self.languages.translation:
+            self._translate("好")
 
     def ears(self) -> "Ears":
         """How a span is recognised, for the speech cache, which takes the steps one at a time."""

@@ -12,7 +12,6 @@ from jiboo.outputs import Outputs, OutputSet
 from jiboo.sidecars import Folder
 from jiboo.toolkit import Toolkit
 
-_SMALL_PICTURE = 1024 * 576
 _CALLED = {
     "guide_files": "guide",
     "guide_names": "guide",
@@ -54,7 +53,7 @@ class Standing:
     @property
     def is_demanding(self) -> bool:
         """Whether two such files at once would pass 600 MB, or be no faster than one after the other."""
-        return self.is_long or self.media.pixels > _SMALL_PICTURE
+        return self.is_long or self.media.is_large
 
     @property
     def basis(self) -> object:

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
@@ -63,7 +64,11 @@ class Transcription:
                 choose = partial(dialogue.choose, self.media, pipeline)
                 chosen, self.track_reason = self._journal.remembered("track", dialogue.Choice, choose)
                 self.media = self.media.using(chosen)
-            self._find_guide(hearing)
+            with ThreadPoolExecutor(1, "jiboo") as loader:
+                # Searching a large picture for subtitles leaves a core idle. A fault here recurs later.
+                if self.media.is_large:
+                    loader.submit(pipeline.warm_up, quickly=True)
+                self._find_guide(hearing)
             spans = hearing.spans if hearing.is_complete else None
             guide, rate, script = (
                 self.guide.cues if self.guide else (),

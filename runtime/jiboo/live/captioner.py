@@ -49,9 +49,9 @@ class Captioner:
 
     def warm_up(self) -> None:
         """Load every model now, so that the first words do not wait for it."""
-        self._pipeline.words(Span(0, np.zeros(SAMPLE_RATE, np.float32)))
-        if self._pipeline.languages.translation:
-            self._pipeline.translator.translate("好")
+        self._pipeline.warm_up()
+        if self._pipeline.separation.mode != "off":
+            self._pipeline.separation.separator.speech(np.zeros(SAMPLE_RATE, np.float32))
 
     @property
     def now_ms(self) -> int:

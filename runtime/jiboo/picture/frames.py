@@ -13,12 +13,10 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from jiboo.clock import JUMP_S, PictureClock
-from jiboo.container import JOINABLE, keep_only, picture_stream, tick_seconds
+from jiboo.container import JOINABLE, SD_PIXELS, keep_only, picture_stream, tick_seconds
 
 Grey: TypeAlias = NDArray[np.uint8]
 Packet: TypeAlias = "av.Packet[Any]"
-
-_SD_PIXELS = 1024 * 576
 
 
 class Frame(NamedTuple):
@@ -86,7 +84,7 @@ def frames(stream: av.VideoStream, packets: Iterable[Packet], step_ms: int) -> I
             heapq.heappush(waiting, packet.pts or 0)
             yield packet
 
-    if pixels(stream) > _SD_PIXELS:  # decoding is then most of the work, and this nearly halves it
+    if pixels(stream) > SD_PIXELS:  # decoding is then most of the work, and this nearly halves it
         stream.codec_context.skip_frame = "NONREF"
     last_ms = -math.inf
     for frame in _in_order(decoded(stream, noted())):

@@ -48,7 +48,7 @@ def test_long_files_go_one_at_a_time_unless_told_otherwise(run, episodes, fake_p
 
 
 def test_large_pictures_go_one_at_a_time(run, write_media, fake_pipeline, monkeypatch):
-    monkeypatch.setattr("jiboo.standing._SMALL_PICTURE", 1)
+    monkeypatch.setattr("jiboo.media.SD_PIXELS", 1)
     videos = [write_media(Path(f"{name}.mkv"), [0.1] * 16_000, picture_s=1) for name in "abc"]
     counts = company(fake_pipeline)
     jiboo.subtitle(videos, model=run.pack, guide="none")
