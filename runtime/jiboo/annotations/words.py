@@ -10,9 +10,13 @@ import regex
 from jiboo.annotations.tiers import Annotation, shares
 from jiboo.lines import has_han
 from jiboo.recogniser import Character
+from jiboo.scoring import letters
 from jiboo.segmenting import word_starts
 from jiboo.wording import SYLLABLE
 
+REMARK = regex.compile(r"[（(][^（）()]*[）)]|\[[^\[\]]*\]|［[^［］]*］|【[^【】]*】|〔[^〔〕]*〕")
+
+_BETWEEN_WORDS = regex.compile(rf"(?<![^\s\p{{P}}\p{{Han}}])(?:{REMARK.pattern})(?![^\s\p{{P}}\p{{Han}}])")
 _SHORTEST_MS = 40
 # Not ! or an apostrophe, which are letters in many field orthographies.
 _WORD = regex.compile(r"[^\s\p{Ps}\p{Pi}\"](?:.*[^\s\p{Ps}\p{Pi}\p{Pe}\p{Pf}\p{Term}…\"]|)’?", regex.DOTALL)
@@ -26,19 +30,24 @@ class Timed(NamedTuple):
 
 def characters_of(words: Iterable[Annotation], offset_ms: int) -> Iterator[Character]:
     for word in words:
-        said = [letters for _, letters in SYLLABLE.findall(word.text)]
+        said = [each for _, each in SYLLABLE.findall(word.text)]
         edges = shares(max(0, word.start_ms + offset_ms), max(0, word.end_ms + offset_ms), len(said) or 1)
         yield from (Character(text, *times, 1.0) for text, times in zip(said, pairwise(edges), strict=False))
 
 
 def words_of(text: str, roman: str, heard: Sequence[Character], start_ms: int, end_ms: int) -> list[Timed]:
-    """As the text spells them, within the times. One that was not heard is placed by its neighbours."""
+    """As the text spells them, within the times. One that was not heard is placed by its neighbours.
+
+    A remark in brackets that nobody said is no word.
+    """
+    said = _BETWEEN_WORDS.sub(" ", text)
+    text = said if letters(said) == letters("".join(each.text for each in heard)) else text
     if not (heard and (spans := list(_spans(text, roman)))):
         return []
-    letters = [(letter.lower()[0], character) for character in heard for letter in character.text]
+    timed = [(letter.lower()[0], character) for character in heard for letter in character.text]
     lowered = [letter.lower()[0] for letter in text]
-    blocks = SequenceMatcher(None, lowered, [letter for letter, _ in letters], False).get_matching_blocks()
-    owners = {block.a + n: letters[block.b + n][1] for block in blocks for n in range(block.size)}
+    blocks = SequenceMatcher(None, lowered, [letter for letter, _ in timed], False).get_matching_blocks()
+    owners = {block.a + n: timed[block.b + n][1] for block in blocks for n in range(block.size)}
     times: list[tuple[int, int] | None] = []
     earliest_ms = start_ms
     for span in spans:

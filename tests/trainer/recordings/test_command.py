@@ -101,6 +101,7 @@ def test_a_remark_stays_in_the_record_and_out_of_the_labels(corpus, rows):
     Path("tapes/talk.txt").write_text("\n".join(lines), "utf-8")
     corpus("prepare tapes")
     assert cues()[0].text == lines[0][2:] and "（<" not in EAF.read_text("utf-8")
+    assert "tshiò" not in cues()[0].roman and ">笑<" not in EAF.read_text("utf-8")
     first, *_, last = read_corpus(Path(), "tapes", "text")
     assert ("笑" in first.text, first.roman, last.speaker, last.text) == (False, "", "B", rows[5]["text"])
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import regex
 
-_DESCRIPTION = regex.compile(r"[（(][^（）()]*[）)]|\[[^\[\]]*\]|［[^［］]*］|【[^【】]*】|〔[^〔〕]*〕")
+from jiboo.annotations.words import REMARK
+
 _UNSPOKEN_LINE = regex.compile(r"[♪♫♬♩]|^(?:字幕|翻譯|校對|時間軸|聽打)\p{Han}{0,2}\s*[:：]|https?://|www\.")
 _DASH = regex.compile(r"(?:^|(?<=\s))(?:[-－–‐](?!-)|>>|＞＞)\s*")
 # 我講： and the like are speech.
@@ -32,7 +33,7 @@ def labels(lines: Iterable[str]) -> set[str]:
 def spoken(lines: Iterable[str], names: set[str]) -> tuple[list[str], str]:
     """A cue's lines without descriptions, songs, credits and the marks of turns; and who is said to speak."""
     kept, speaker = [], ""
-    for line in _DESCRIPTION.sub(lambda found: "\n" * found[0].count("\n"), "\n".join(lines)).split("\n"):
+    for line in REMARK.sub(lambda found: "\n" * found[0].count("\n"), "\n".join(lines)).split("\n"):
         if (found := _LABEL.match(line)) and found[1] in names:
             speaker, line = speaker or found[1], line[found.end() :]
         if not _UNSPOKEN_LINE.search(line) and syllables(line):

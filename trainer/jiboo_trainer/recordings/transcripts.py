@@ -12,6 +12,7 @@ from typing import Self
 import regex
 
 from jiboo import reading, textfile
+from jiboo.annotations.words import REMARK
 from jiboo.document import Document, Entry, cue_fields
 from jiboo.editing import opening
 from jiboo.language import spoken_in
@@ -26,8 +27,12 @@ from jiboo.wording import SYLLABLE
 from jiboo_trainer.corpora.reviewed import spoken_text
 from jiboo_trainer.recordings.segments import Segment
 
-# A colon without a space after it marks a long sound in many orthographies.
-_LABEL = regex.compile(r"\s*([^\s:：]{1,24}(?: [^\s:：]{1,24})?)(?::\s|：|\t)\s*(?=\S)")
+_LABEL = regex.compile(
+    r"\s*(?:[\[(]?\d[\d:.,]*+(?:[\])]\s*|\s+))?"  # the turn's time or number
+    r"([^\s:：]{1,24}(?: [^\s:：]{1,24})?)"
+    # A colon between letters marks a long sound in many orthographies.
+    r"(?:\s?(?::(?![^\s\p{Han}])|：)|(?<=\p{Han}):|\t(?=\s*\S))\s*"
+)
 _LABELLED_SHARE = 0.3  # of the lines, which begin with a name that recurs
 _ALWAYS_LABELLED_SHARE = 0.6  # then one that comes only once is a name too
 _NEAR_MS = 1000
@@ -38,9 +43,10 @@ class Transcript:
     path: Path
     sha256: str
     languages: Languages
-    script: Script  # its lines, without their speakers
+    script: Script  # its lines, without their speakers and remarks
     speakers: tuple[str, ...] = ()  # for each line of plain text
     romans: tuple[str, ...] = ()  # likewise, where it has its own romanisation
+    written: tuple[str, ...] = ()  # likewise, with its remarks
     cues: tuple[Entry, ...] = ()  # for each line of subtitles
 
     @classmethod
@@ -58,9 +64,14 @@ class Transcript:
             line = self.script.lines[at]
             start = max(line.find(segment.text, reached[at]), reached[at])
             reached[at] = start + len(segment.text)
-            roman = _roman_of(line, start, reached[at], self.romans[at])
+            first, stop = _with_remarks(written := self.written[at], line, start, reached[at])
+            text = segment.text if written == line else written[first:stop].strip()
+            roman = _roman_of(written, first, stop, self.romans[at])
+            roman = roman or _roman_of(line, start, reached[at], self.romans[at])
             added = {name: its for name, its in (("speaker", self.speakers[at]), (OWN_ROMAN, roman)) if its}
-            entries.append(Entry(0, replace(segment.cue, roman=roman or segment.roman), added=added))
+            entries.append(
+                Entry(0, replace(segment.cue, text=text, roman=roman or segment.roman), added=added)
+            )
         return entries
 
     def _trimmed(self, numbers: Sequence[int], found: Sequence[Segment]) -> list[Entry]:
@@ -130,22 +141,36 @@ class Transcript:
         spoken, digest = spoken_in(lines, path.stem), sha256(text.encode(errors="replace"))
         languages = Languages() if spoken.is_hokkien else Languages(spoken, None)
         romans = [line * (spoken.is_hokkien and not has_han(line)) for line in lines]
-        for at in _glossed(lines):
-            romans[at], lines[at + 1] = lines[at + 1], ""
-        return cls(
-            path, digest, languages, Script(tuple(lines), path, digest), tuple(speakers), tuple(romans)
-        )
+        for at, under in _glossed(lines):
+            romans[at], lines[under] = lines[under], ""
+        script = Script(tuple(map(_said, lines)), path, digest)
+        return cls(path, digest, languages, script, tuple(speakers), tuple(romans), tuple(lines))
+
+
+def _said(line: str) -> str:
+    """A line that is all remark stays, to be told of as unheard."""
+    return said if _syllables(said := REMARK.sub("", line)) else line
+
+
+def _with_remarks(written: str, said: str, start: int, end: int) -> tuple[int, int]:
+    """Where a part of what was said is written. A remark goes with the words before it, if there are any."""
+    if written == said:
+        return start, end
+    remarks = {at for found in REMARK.finditer(written) for at in range(*found.span())}
+    places = [at for at in range(len(written) + 1) if at not in remarks]
+    return places[start] if said[:start].strip() else 0, places[len(said) - len(said[end:].lstrip())]
 
 
 def _syllables(text: str) -> int:
     return len(SYLLABLE.findall(text))
 
 
-def _glossed(lines: Sequence[str]) -> list[int]:
-    """The lines of Han characters with their romanisation under them, if most have it."""
-    pairs = {at: (a, b) for at, (a, b) in enumerate(pairwise(lines)) if has_han(a) and not has_han(b)}
-    alike = sum(_syllables(a) == _syllables(b) for a, b in pairs.values())
-    return list(pairs) if 2 * alike > sum(map(has_han, lines)) else []
+def _glossed(lines: Sequence[str]) -> list[tuple[int, int]]:
+    """Each line of Han characters and the romanisation under it, if most have one. Mandarin may follow."""
+    filled = [at for at, line in enumerate(lines) if line.strip()]
+    pairs = [(a, b) for a, b in pairwise(filled) if has_han(lines[a]) and not has_han(lines[b])]
+    alike = sum(_syllables(_said(lines[a])) == _syllables(_said(lines[b])) for a, b in pairs)
+    return pairs if 2 * alike > len(pairs) and 3 * alike > sum(map(has_han, lines)) else []
 
 
 def _roman_of(line: str, start: int, end: int, roman: str) -> str:
