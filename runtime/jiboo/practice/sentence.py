@@ -24,6 +24,7 @@ _UNSEEN = regex.compile(r"[\p{Variation_Selector}\p{Cf}]")
 _FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
 # As word processors and web pages spell Tâi-lô.
 _TYPED = _FULL_WIDTH | str.maketrans({"ı": "i", "‐": "-", "‑": "-", "–": "--"})
+_RAISED_TONES = str.maketrans("¹²³⁴⁵⁶⁷⁸", "12345678")
 _POJ_DOT = regex.compile(r"(?<=o\p{M}*)[·•]", regex.I)
 _CLAUSE_END = regex.compile(r"[\p{Term}…—\n]")
 _SUFFIX_A = Syllable("", "a", 2)
@@ -159,7 +160,8 @@ def _written(text: str) -> list[Target]:
 
 
 def _tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", _POJ_DOT.sub("\u0358", _UNSEEN.sub("", text).translate(_TYPED)))
+    typed = _UNSEEN.sub("", text).translate(_TYPED).translate(_RAISED_TONES)
+    return unicodedata.normalize("NFC", _POJ_DOT.sub("\u0358", typed))
 
 
 def _joint(between: str, is_first: bool) -> Joint:

@@ -21,6 +21,7 @@ def statuses(attempt):
         "我欲食飯。",
         "Guá beh tsia̍h-pn̄g.",
         "gua2 beh4 tsiah8-png7",
+        "gua² beh⁴ tsiah⁸-png⁷",
         "Góa beh chia̍h-pn̄g",
         "我 beh 食pn̄g",
         "Gua\u0301\u00a0ｂｅｈ tsıa̍h‑pn̄g\r\n",
