@@ -99,7 +99,7 @@ class Sounds:
         for trial in self.evaluation.trials:
             name, fits = trial.model.name, list(trial.fits.values())
             if fits and least_agreement(fits) is None:
-                yield f"{name} hears too little here to tell which recordings do not match their transcript."
+                yield f"{name} hears too little, or too few recordings, to tell which have the wrong text."
             elif fits and name not in doubting:
                 yield f"{name} finds no recording that does not match its transcript."
         if doubting:
