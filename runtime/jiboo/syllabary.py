@@ -13,6 +13,7 @@ from jiboo.errors import no_such
 from jiboo.hokkien import FINALS, INITIALS, TONES, Romanisation, Syllable
 
 _PARTS = ("initials", "finals", "tones")
+_TYPED_TONES = dict(zip("´`^⁰¹²³⁴⁵⁶⁷⁸⁹", "ˊˋˆ0123456789", strict=True))  # and what they stand for
 
 
 def romanisation(listed: Mapping[str, Sequence[str]]) -> Romanisation:
@@ -28,16 +29,18 @@ def romanisation(listed: Mapping[str, Sequence[str]]) -> Romanisation:
     if len(tones) > TONES:
         raise ValueError(f"[syllables] may have {TONES - 1} tones, beside the one that has no mark")
     signs = "0123456789" + "".join(tones)
+    typed = {sign: meant for sign, meant in _TYPED_TONES.items() if meant in signs and sign not in signs}
+    as_meant = str.maketrans(typed)
 
     def syllable(letters: str, after: str) -> Syllable | None:
-        written = _folded(letters + after)
+        written = _folded(letters + after).translate(as_meant)
         sound = sounds.get("".join(letter for letter in written if letter not in signs))
         tone = "".join(letter for letter in written if letter in signs)
         if not sound or tone not in tones:
             return None
         return Syllable(*sound, tones.index(tone), unicodedata.normalize("NFC", written))
 
-    pattern = rf"([^\p{{Latin}}\p{{M}}]*)([\p{{Latin}}\p{{M}}]+)([{regex.escape(signs)}]*)"
+    pattern = rf"([^\p{{Latin}}\p{{M}}]*)([\p{{Latin}}\p{{M}}]+)([{regex.escape(signs + ''.join(typed))}]*)"
     return Romanisation(regex.compile(pattern), syllable)
 
 

@@ -19,6 +19,14 @@ def test_tones_may_be_signs_numbers_or_marks(tones, roman):
     assert pronounce("fan7", own) is None and pronounce("tsia̍h", own) is None
 
 
+@pytest.mark.parametrize(
+    ("tones", "typed", "meant"), [("ˊ ˋ", "fan´-ba`", "fanˊ-baˋ"), ("24 5", "fan²⁴-ba⁵", "fan24-ba5")]
+)
+def test_a_tone_that_is_typed_with_a_like_sign_is_not_lost(tones, typed, meant):
+    own = romanisation(LISTED | {"tones": tones.split()})
+    assert parse_roman(typed, own) == parse_roman(meant, own)
+
+
 def test_a_sound_takes_the_unit_that_it_names_or_spells_or_else_a_free_one():
     written = parse_roman("ba pa sa za ja fa", romanisation(LISTED))
     *named, free = (each.syllable.initial for each in written)
