@@ -288,3 +288,15 @@ def test_unnamed_speech_stays_with_everyone_in_its_recording():
     assert {each.part for each in alone} == {"train"} and notes == [
         "There are too few speakers to keep any apart for dev"
     ]
+
+
+def test_edits_in_a_conversion_stop_the_export_with_advice_that_works(corpus, rows):
+    Path("tapes/talk.txt").write_text("\n".join(row["text"] for row in rows), "utf-8")
+    corpus("prepare tapes --format eaf --format textgrid")
+    grid = EAF.with_suffix(".TextGrid")
+    for path, row in (EAF, rows[0]), (grid, rows[1]):
+        path.write_text(path.read_text("utf-8").replace(row["text"], f"{row['text']}喔"), "utf-8")
+        said = corpus("export tapes --out set --model none", status=int(path == grid))
+    assert "move that conversion away, and make them in the eaf file" in said
+    grid.unlink()
+    assert "6 of 6 segments" in corpus("export tapes --out set --model none")

@@ -39,7 +39,11 @@ def read(outputs: OutputSet, media: Media, part: str) -> Findings:
         yield Fault(place, f"was made from another cut than {media.path.name}, so its times may be wrong")
         return
     if edited := [suffix for suffix in outputs.recorded if _has_edits(outputs, suffix)]:
-        yield Fault(place, f"lacks the edits in {outputs.path(edited[0]).name}; run `jiboo render` first")
+        name, remedy = (
+            outputs.path(edited[0]).name,
+            _remedy(document, outputs.recorded[edited[0]].target.format),
+        )
+        yield Fault(place, f"lacks the edits in {name}; {remedy}")
         return
     yield from utterances(document, media, part, place)
 
@@ -81,6 +85,15 @@ def utterances(document: Document, media: Media, part: str, place: str) -> Findi
 
 def spoken_text(text: str) -> str:
     return joined(wording.spoken(unicodedata.normalize("NFC", text).split("\n"), set())[0])
+
+
+def _remedy(document: Document, format: str) -> str:
+    from jiboo.annotations.importing import Archive
+    from jiboo.formats import ARCHIVAL
+
+    if format in ARCHIVAL and (archive := Archive.of(document)) and archive.format != format:
+        return f"move that conversion away, and make them in the {archive.format} file"
+    return "run `jiboo render` first"
 
 
 def _has_edits(outputs: OutputSet, suffix: str) -> bool:
