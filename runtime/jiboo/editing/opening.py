@@ -95,7 +95,11 @@ def _has_out(folder: Path) -> bool:
 
 
 def _worked_on(json: Path) -> tuple[bool, int]:
-    return Document.open(json).edited, json.stat().st_mtime_ns
+    """In the editor, or in a subtitle file whose edits have not been taken in yet."""
+    found = OutputSet(json.parent, json.name.removesuffix(JSON_SUFFIX))
+    assert found.document
+    touched = [found.path(end) for end in found.recorded if not found.is_untouched(end)]
+    return found.document.edited or bool(touched), max(path.stat().st_mtime_ns for path in (json, *touched))
 
 
 def _video_of(subtitles: Path) -> Path | None:

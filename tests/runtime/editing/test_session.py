@@ -307,6 +307,19 @@ def test_edits_outlive_recognition_with_other_settings(
     assert reopened.notes == [f"{other.json}: is another version"]
 
 
+def test_a_new_version_does_not_hide_edits_to_a_subtitle_file(
+    open_session, fake_pipeline, make_pack, make_video, tmp_path
+):
+    video, pack, srt = make_video(tmp_path / "ep.wav"), make_pack(), tmp_path / "ep.nan-zh.srt"
+    (first,) = jiboo.subtitle(video, model=pack, separate="off")
+    was = Document.open(first.json).cues[0].translation
+    srt.write_text(srt.read_text("utf-8").replace(was, "改過了", 1), "utf-8")
+    (second,) = jiboo.subtitle(video, model=pack)
+    assert jiboo.preview(video).json == first.json != second.json
+    (session := open_session(video)).refresh()
+    assert session.entries[0].cue.translation == "改過了"
+
+
 def test_fields_that_are_not_ours_are_kept(open_session, json):
     document = Document.open(json)
     entries = (replace(document.entries[0], added={"note": [1]}), *document.entries[1:])
