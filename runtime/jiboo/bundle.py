@@ -76,6 +76,7 @@ def _take_models(models: Sequence[str], files: Files) -> list[dict[str, str]]:
         elif pack.sha256 == Pack.listed(STARTER).sha256:
             continue  # it is in the wheel
         else:
+            pack.component("recogniser")  # or the installer would refuse it, far from any network
             name = model if store.installed(model) == pack.folder else pack.name
             entry = {"name": name, "folder": f"packs/{name}"}
             card = [CARD] * ((pack.folder / CARD).is_file() and not (pack.folder / CARD).is_symlink())

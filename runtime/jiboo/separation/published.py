@@ -16,11 +16,13 @@ REPOSITORY = "adefossez/HTDemucs"
 _BAG = f"{PUBLISHED}.yaml"
 
 
-def require_package() -> None:
+def fetched() -> Path:
+    """The folder of its weights."""
     if not (find_spec("demucs") and find_spec("torch")):
         raise PackError(
             f'{PUBLISHED} needs the demucs extra; in a clone of Jiboo, run: pip install ".[demucs]"'
         )
+    return downloaded() or _download()
 
 
 def downloaded() -> Path | None:
@@ -56,7 +58,7 @@ class Published:
         from demucs.apply import BagOfModels
         from demucs.hf import load_safetensors_model
 
-        folder = downloaded() or _download()
+        folder = fetched()
         on_gpu = device_name != "cpu" and torch.cuda.is_available()
         self._device = f"cuda:{device_name.partition(':')[2] or 0}" if on_gpu else "cpu"
         with _failing("cannot be loaded", f"delete {folder} to download it again"):

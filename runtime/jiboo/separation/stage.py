@@ -39,9 +39,9 @@ class Separation:
         if separator == SPECTRAL:
             return cls(mode, SPECTRAL)
         if separator == PUBLISHED:
-            from jiboo.separation.published import require_package
+            from jiboo.separation.published import fetched
 
-            require_package()
+            fetched()  # now, or each span with music would try by itself, perhaps hours into a run
             return cls(mode, PUBLISHED, device_name=device)
         pack = Pack.open(BUILT_IN if separator == SMALL else _folder(separator))
         if pack.component(ROLE).kind != KIND:
@@ -78,5 +78,5 @@ class Separation:
 def _folder(separator: "str | PathLike[str]") -> Path:
     store.refuse_unexported(folder := store.find(separator))
     if not (folder / MANIFEST).exists():
-        raise UsageError(no_such("separator", str(separator), SEPARATORS) + ", or a pack that has one")
+        raise UsageError(no_such("separator or pack", str(separator), SEPARATORS))
     return folder

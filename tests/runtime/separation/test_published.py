@@ -62,9 +62,9 @@ def test_damaged_weights_say_what_to_delete(snapshot):
         Separation.choose("on", "htdemucs").clean(SAMPLES)
 
 
-def test_without_a_network_it_names_the_built_in_one(asked):
+def test_without_a_network_it_names_the_built_in_one_before_any_work(asked):
     with pytest.raises(PackError, match=r"cannot be downloaded \(no route\).*--separator small"):
-        Separation.choose("on", "htdemucs").clean(SAMPLES)
+        Separation.choose("auto", "htdemucs")
     assert asked == [REPOSITORY]
 
 

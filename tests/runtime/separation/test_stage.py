@@ -114,3 +114,9 @@ def test_a_wrong_choice_is_named_before_any_work(make_video, tmp_path, capsys, o
     assert main(["subtitle", str(make_video(tmp_path / "ep.mkv")), option, value]) in (1, 2)
     assert message in capsys.readouterr().err
     assert [path.name for path in tmp_path.iterdir()] == ["ep.mkv"]
+
+
+def test_a_separator_is_not_bundled_as_a_model_that_could_not_be_installed(tmp_path, capsys):
+    assert main(["bundle", str(tmp_path / "stick"), "--model", str(BUILT_IN)]) == 1
+    assert "has no recogniser" in capsys.readouterr().err
+    assert not (tmp_path / "stick").exists()
