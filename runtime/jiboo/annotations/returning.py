@@ -4,7 +4,7 @@ Each turn is known by a digest of what it says, so a cue that changed on one sid
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, replace
 from itertools import count
 from pathlib import Path
@@ -17,7 +17,10 @@ from jiboo.annotations.writing import written
 from jiboo.document import Document, Entry
 from jiboo.edits import ConflictError
 from jiboo.outputs import OutputSet
+from jiboo.provenance import OWN_ROMAN
+from jiboo.revision import revised_cues
 from jiboo.timecode import timestamp
+from jiboo.timing import STALE_ROMAN
 
 
 class Taken(NamedTuple):
@@ -86,6 +89,7 @@ def taken_in(
             conflicts,
         )
     numbers = count(1 + max((entry.id for entry in (*document.entries, *document.replaced)), default=0))
+    new = list(_respelt(new, lost, document))
     entries = [*kept, *(replace(entry, id=next(numbers), edited=True) for entry in new)]
     archive = Archive.holding(data, path.name, file.format, names, offset_ms)
     revised = replace(
@@ -99,6 +103,22 @@ def taken_in(
     changes = +Counter(changed=changed, added=len(new) - changed, deleted=len(lost) - changed)
     changes = changes or Counter({"change outside the cues": 1})
     return Taken(revised, changes, [digest for digest, _ in theirs])
+
+
+def _respelt(new: Sequence[Entry], old: Sequence[Entry], document: Document) -> Iterator[Entry]:
+    """Our romanisation keeps only the readings that still hold, if the text alone was corrected."""
+    spelling = defaultdict(list)
+    for entry in old:
+        spelling[entry.cue.roman].append(entry.cue)
+    for entry in new:
+        cue = entry.cue
+        if cue.roman and OWN_ROMAN not in entry.added and (alike := spelling[cue.roman]):
+            _, at = min((abs(each.start_ms - cue.start_ms), at) for at, each in enumerate(alike))
+            was = replace(cue, text=alike[at].text, broken_rules=alike[at].broken_rules)
+            (now,) = revised_cues([was], [{"text": cue.text}], document.profile, document.languages.spoken)
+            flags = (STALE_ROMAN,) * (STALE_ROMAN in now.broken_rules)
+            cue = replace(cue, roman=now.roman, broken_rules=flags)
+        yield replace(entry, cue=cue)
 
 
 def _is_raw_draft(entry: Entry) -> bool:

@@ -300,3 +300,20 @@ def test_edits_in_a_conversion_stop_the_export_with_advice_that_works(corpus, ro
     assert "move that conversion away, and make them in the eaf file" in said
     grid.unlink()
     assert "6 of 6 segments" in corpus("export tapes --out set --model none")
+
+
+def test_a_drafts_romanisation_is_no_label_for_text_that_was_corrected_in_elan(corpus):
+    corpus("prepare tapes")
+    draft = cues()[0]
+
+    def exported(old, new):
+        EAF.write_text(EAF.read_text("utf-8").replace(f">{old}<", f">{new}<"), "utf-8")
+        corpus("export tapes --out set --model none")
+        (only,) = read_corpus(Path(), "set/train.tsv", "text")
+        return only.text, only.roman
+
+    text = f"𪜶{draft.text[1:]}"
+    assert exported(draft.text, text) == (text, "")
+    stale = cues()[0].roman
+    assert stale.startswith("𪜶 ") and exported(text, f"{text}。") == (f"{text}。", "")
+    assert exported(stale, f"In{stale[1:]}") == (f"{text}。", f"In{stale[1:]}")
