@@ -152,8 +152,10 @@ class Orthography:
 
     def _respelt(self, text: str) -> str:
         text = _OTHER_WIDTH.sub(lambda found: unicodedata.normalize("NFKC", found[0]), _UNSEEN.sub("", text))
+        apostrophe = "’" if "’" in self.letters + self.within_words else "'"
+        text = text if "’" in "".join(self.stand_ins) else text.replace("’", apostrophe)  # which may stand in
         text = self._typed.sub(lambda found: self.stand_ins[found[0]], unicodedata.normalize("NFC", text))
-        text = text.replace("’", "’" if "’" in self.letters + self.within_words else "'")
+        text = text.replace("’", apostrophe)
         text = self._dropped.sub("", unicodedata.normalize("NFD", text.lower() if self.lower_case else text))
         return unicodedata.normalize("NFC", _IDLE_JOINER.sub("", text))
 

@@ -112,3 +112,8 @@ def test_a_bad_profile_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "own.toml").write_text(text)
     with pytest.raises(OrthographyError, match=cause):
         Orthography.read(tmp_path / "own.toml")
+
+
+def test_a_word_processors_apostrophe_stands_in_as_the_plain_one_does():
+    own = Orthography.from_settings({"code": "gwj", "stand_ins": {"!": "ǃ", "'": "ʼ"}})
+    assert own.normalise("!’aa ts’a") == own.normalise("!'aa ts'a") == "ǃʼaa tsʼa"
