@@ -1,6 +1,6 @@
 """Time every command and the Python API, on small and large inputs and on one core and two.
 
-Needs Linux, ffmpeg, the `train` extra and the shared folder. Takes about ten minutes.
+Needs Linux, ffmpeg, the `train` extra and the shared folder. Takes ten to twenty minutes.
 """
 
 import argparse
