@@ -9,6 +9,7 @@ from typing import Protocol
 
 from jiboo import workers
 from jiboo.cache import turns
+from jiboo.claims import BusyError
 from jiboo.inputs import AUDIO_SUFFIXES, Job
 from jiboo.progress import Progress
 from jiboo.result import Result
@@ -31,8 +32,8 @@ class Crew(Protocol):
         """Cancels what is unfinished."""
 
 
-class _StoppedError(Exception):
-    pass
+class _Stopped(BaseException):
+    """Like Ctrl-C, it is no failure of the file's."""
 
 
 class LocalCrew:
@@ -48,7 +49,7 @@ class LocalCrew:
         self._running = 0
         self._models: Models | None = None
         self._demanding, self._stopped = threading.Lock(), threading.Event()
-        self._turns = turns.Turns()
+        self._turns = turns.Turns(self._check)
 
     def start(self, job: Job) -> bool:
         # Sound alone takes little memory, so one more such file may be waiting for the disk.
@@ -83,11 +84,13 @@ class LocalCrew:
             self._check()
             self._news.put((job, progress))
 
-        try:
-            with turn.taken():
+        with turn.taken():
+            try:
                 self._news.put((job, task.run(tell, nullcontext if self._chosen else self._alone)))
-        except BaseException as error:
-            self._news.put((job, error))
+            except BaseException as error:
+                self._news.put((job, error))
+                if not isinstance(error, BusyError):
+                    self._stopped.set()  # before the files that wait for this one go on without it
 
     @contextmanager
     def _alone(self) -> Iterator[None]:
@@ -98,4 +101,4 @@ class LocalCrew:
 
     def _check(self) -> None:
         if self._stopped.is_set():
-            raise _StoppedError
+            raise _Stopped

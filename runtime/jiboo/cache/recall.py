@@ -80,16 +80,16 @@ class Recall:
         through: Callable[[Span, Callable[[], Words]], Words],
     ) -> Generator[Words, None, None]:
         """For each span with its guide. They pass `through` a journal, but only once they are stored."""
-        spans, turn = iter(spans), turns.current()
+        spans, self._turn = iter(spans), turns.current()
         first = list(islice(spans, READ_AHEAD))
-        self._promised = turn.wait()
+        self._promised = self._turn.wait()
         self._database = Database(location.folder(), location.limit_bytes(), self._identity)
         try:
             if self._database.fullness() > CROWDED - _PROMISED_SHARE:
                 for promise in self._promised:
                     promise.is_kept.wait()
                 self._database.make_room()
-            with closing(in_order(self._work, self._jobs(chain(first, spans), turn))) as results:
+            with closing(in_order(self._work, self._jobs(chain(first, spans)))) as results:
                 for words, recalled_ms in results:
                     self._settle(self._pending[0])
                     self.recalled_ms += recalled_ms
@@ -97,19 +97,15 @@ class Recall:
                     yield through(job.span, partial(self._finished, job, words))
         finally:
             self._database.close()
-            for job in self._pending:
-                job.is_settled.set()
 
-    def _jobs(
-        self, spans: Iterable[tuple[Span, Sequence[GuideCue]]], turn: turns.Turn
-    ) -> Iterator[tuple[_Job]]:
+    def _jobs(self, spans: Iterable[tuple[Span, Sequence[GuideCue]]]) -> Iterator[tuple[_Job]]:
         for span, guide in spans:
             job = _Job(span, guide if self._recogniser.takes_guide else (), self._is_known(span))
             if len(span.samples) >= signature.SHORTEST and not job.is_known:
                 self._find(job)
             self._pending.append(job)
             yield (job,)
-        turn.pass_on([turns.Promise(job.keys, job.is_settled) for job in self._pending])
+        self._turn.pass_on([turns.Promise(job.keys, job.is_settled) for job in self._pending])
 
     def _finished(self, job: _Job, words: Sequence[Word]) -> Words:
         """Asked of a known span only if the journal turns out to be damaged."""
@@ -156,6 +152,7 @@ class Recall:
                 yield place[-1], entry, median_low(guesses[place])
 
     def _settle(self, job: _Job) -> None:
+        self._turn.check()
         if job.is_settled.is_set():
             return
         if job.keys:

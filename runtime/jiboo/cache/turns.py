@@ -1,6 +1,6 @@
 """Files that are worked on at once look their speech up one after another, as a single job would have."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Event
@@ -15,8 +15,9 @@ class Promise(NamedTuple):
 
 
 class Turn:
-    def __init__(self, earlier: Collection["Turn"] = ()) -> None:
-        self._earlier = earlier
+    def __init__(self, earlier: Collection["Turn"] = (), check: Callable[[], None] = lambda: None) -> None:
+        """`check` raises once the run is stopping, when earlier files may not have stored what they would."""
+        self._earlier, self.check = earlier, check
         self._promises: Collection[Promise] = ()
         self._passed = Event()
         self.is_over = False
@@ -25,6 +26,7 @@ class Turn:
         """Until the earlier files have looked everything up. Returns what they have yet to store."""
         for turn in self._earlier:
             turn._passed.wait()
+        self.check()
         return [each for turn in self._earlier for each in turn._promises if not each.is_kept.is_set()]
 
     def pass_on(self, promises: Collection[Promise]) -> None:
@@ -40,16 +42,19 @@ class Turn:
         finally:
             _current.reset(token)
             self._earlier, self.is_over = (), True
+            for promise in self._promises:
+                promise.is_kept.set()
             self.pass_on(())
 
 
 class Turns:
-    def __init__(self) -> None:
+    def __init__(self, check: Callable[[], None]) -> None:
+        self._check = check
         self._open: list[Turn] = []
 
     def next(self) -> Turn:
         earlier = [turn for turn in self._open if not turn.is_over]
-        self._open = [*earlier, Turn(earlier)]
+        self._open = [*earlier, Turn(earlier, self._check)]
         return self._open[-1]
 
 

@@ -1,6 +1,7 @@
 """Episodes that share speech, through `jiboo.Subtitler`."""
 
 import shutil
+import time
 from contextlib import suppress
 from itertools import count
 
@@ -10,6 +11,7 @@ import pytest
 import jiboo
 from jiboo import account
 from jiboo.cache import database
+from jiboo.media import Media
 
 
 @pytest.fixture(scope="module")
@@ -71,6 +73,22 @@ def test_a_run_that_is_cut_short_ends_as_an_undisturbed_one(
             run(subtitler, series, 3)
             pytest.fail("it was not cut short")
         assert run(subtitler, series, 2)[1] == undisturbed
+
+
+def test_a_run_cut_short_lets_no_file_overtake_a_slower_one(subtitler, series, cache, monkeypatch):
+    undisturbed, audio = run(subtitler, series)[1], Media.audio
+
+    def stop_in_the_second(media):
+        if media.path.stem == "ep2":
+            time.sleep(0.5)  # for the third to be waiting for its turn
+            raise KeyboardInterrupt
+        return audio(media)
+
+    database.clear(cache)
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Media, "audio", stop_in_the_second)
+        run(subtitler, series, 3)
+    assert run(subtitler, series)[1] == undisturbed
 
 
 def test_it_can_be_turned_off_for_a_series_or_a_run(series, cache, tmp_path):
