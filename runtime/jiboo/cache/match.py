@@ -34,7 +34,7 @@ class Match:
     ) -> Self | None:
         """If the two sound the same wherever they overlap. `guess` is about the sample where it starts."""
         start = entry.signature.place(span.samples, guess)
-        if start is None or entry.signature.difference(span.samples, start) > 1:
+        if start is None or not entry.signature.difference(span.samples, start) <= 1:  # NaN is no match
             return None
         origin_ms = span.start_ms + round(start / SAMPLES_PER_MS)
         last_ms = origin_ms + entry.length // SAMPLES_PER_MS
