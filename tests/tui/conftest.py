@@ -103,7 +103,7 @@ def using(folder, assistant, monkeypatch):
     def loaded(folder, pack, profile, language, separation):
         return assistant if language.is_hokkien else Assistant(folder, pack, profile, language, separation)
 
-    monkeypatch.setattr("jiboo.editing.session.Assistant", loaded)
+    monkeypatch.setattr("jiboo.editing.workpiece.Assistant", loaded)
     monkeypatch.setattr(JibooApp, "NOTIFICATION_TIMEOUT", 3 * PATIENCE_S)
 
     def using(path=folder, size=(80, 24)):
