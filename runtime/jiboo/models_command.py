@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from jiboo.errors import PackError, UsageError
-from jiboo.terminal import complain, say
+from jiboo.terminal import complain, say, table
 
 if TYPE_CHECKING:
     from jiboo.installation import Copier
@@ -67,15 +67,12 @@ def _list(args: argparse.Namespace) -> int:
         ]
         say(json.dumps({"version": REPORT_VERSION, "home": str(folders.home()), "models": found}))
         return 0
-    from rich.cells import cell_len, set_cell_size
-
     rows = [("NAME", "RECOGNISER", "WRITES", "SIZE", "")]
     for model, size in sizes.items():
         kind = f"{model.kind} {model.precision}"
         rows.append((model.name, kind, model.writes, f"{size / 1e6:.0f} MB", model.fault))
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        say("  ".join(map(set_cell_size, row, widths)).rstrip())
+    for line in table(rows):
+        say(line)
     say(f"Installed models are kept in {folders.home()}")
     return 0
 

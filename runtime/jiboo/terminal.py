@@ -5,7 +5,7 @@ import re
 import signal
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TextIO
 
@@ -56,3 +56,17 @@ def say(text: str, stream: TextIO | None = None) -> None:
 
 def complain(text: str) -> None:
     say(f"jiboo: {text}", sys.stderr)
+
+
+def table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
+    """Lines with straight columns. One that is empty throughout takes no room."""
+    from jiboo.lines import columns
+
+    widths = [max(columns(cell, narrow=True) for cell in column) for column in zip(*rows, strict=True)]
+    for row in rows:
+        cells = (
+            cell + " " * (width - columns(cell, narrow=True))
+            for cell, width in zip(row, widths, strict=True)
+            if width
+        )
+        yield "  ".join(cells).rstrip()

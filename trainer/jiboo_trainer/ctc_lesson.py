@@ -43,14 +43,17 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
     )
 
 
+def trained_model(name: str) -> CtcModel | None:
+    """None unless that is a pack or a CTC stage."""
+    folder = store.find(name)
+    if (folder / MANIFEST).exists():
+        return CtcModel.from_pack(Pack.open(folder))
+    return CtcModel.load(folder) if stage_kind(folder) == "ctc" else None
+
+
 def starting_model(stage: CtcStage, base: str) -> CtcModel:
     """A number of `layers` means the first of a pretrained encoder's, or some spread over a CTC model's."""
-    folder = store.find(base)
-    if (folder / MANIFEST).exists():
-        model = CtcModel.from_pack(Pack.open(folder))
-    elif stage_kind(folder) == "ctc":
-        model = CtcModel.load(folder)
-    else:
+    if (model := trained_model(base)) is None:
         model = CtcModel.from_pretrained(base, deepest(stage.layers), stage.merge_after)
     model.keep(stage.layers, stage.merge_after, f"{stage.name}: {stage.base}")
     return model

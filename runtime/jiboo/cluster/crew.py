@@ -104,10 +104,8 @@ class ClusterCrew:
                 job.folder.mkdir(parents=True, exist_ok=True)
         except (JibooError, OSError) as error:
             return Result(job.source, "failed", error=failure(job.source, error))
-        stamp, seen = (
-            (status.st_size, status.st_mtime),
-            (task.toolkit.origin.sha256, errand.settings_of(task)),
-        )
+        stamp = status.st_size, status.st_mtime
+        seen = task.toolkit.origin.sha256, errand.settings_of(task)
         paths = job.source.absolute(), job.folder.absolute()
         return errand.Order(*paths, job.named, self._options, *stamp, *seen, self._subtitler.planning)
 

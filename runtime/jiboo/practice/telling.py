@@ -1,9 +1,9 @@
 """Marks and habits, as lines for the terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from jiboo.lines import columns
 from jiboo.practice.attempt import Attempt, Mark, Part, Summary
+from jiboo.terminal import table
 
 MOST_HABITS = 10
 
@@ -26,7 +26,7 @@ _CODAS = {
 
 def attempt_lines(attempt: Attempt) -> Iterator[str]:
     rows = [["", "", "initial", "final", "tone" * attempt.judges_tone, ""], *map(_row, attempt.syllables)]
-    yield from _table(rows)
+    yield from table(rows)
     judged = [mark for mark in attempt.syllables if mark.status not in ("unknown", "unclear")]
     right = sum(mark.status == "right" for mark in judged)
     yield ""
@@ -40,7 +40,7 @@ def summary_lines(summary: Summary, most: int = MOST_HABITS) -> Iterator[str]:
         yield f"no mistake has recurred in {attempts}" if summary.attempts else "no attempt has been saved"
         return
     yield f"common mistakes in {attempts}:"
-    yield from _table(
+    yield from table(
         [
             [
                 "",
@@ -101,14 +101,3 @@ def _cell(part: Part | None) -> str:
 
 def _shown(sound: str) -> str:
     return sound or "(none)"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> Iterator[str]:
-    widths = [max(columns(cell, narrow=True) for cell in column) for column in zip(*rows, strict=True)]
-    for row in rows:
-        cells = (
-            cell + " " * (width - columns(cell, narrow=True))
-            for cell, width in zip(row, widths, strict=True)
-            if width
-        )
-        yield "  ".join(cells).rstrip()

@@ -5,12 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from jiboo import store
-from jiboo.pack import MANIFEST, Pack
 from jiboo.recogniser import Floats
 from jiboo.separation.masking import Masking
+from jiboo_trainer.ctc_lesson import trained_model
 from jiboo_trainer.ctc_model import CtcModel
-from jiboo_trainer.ctc_teachers import stage_kind
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.loop import Lesson
 from jiboo_trainer.materials import Materials
@@ -52,12 +50,7 @@ def _earlier(stage: SeparatorStage, materials: Materials) -> Masker:
 
 
 def _open_teacher(stage: SeparatorStage, materials: Materials) -> CtcModel:
-    folder = store.find(materials.locate(stage.teacher))
-    if (folder / MANIFEST).exists():
-        teacher = CtcModel.from_pack(Pack.open(folder))
-    elif stage_kind(folder) == "ctc":
-        teacher = CtcModel.load(folder)
-    else:
+    if (teacher := trained_model(materials.locate(stage.teacher))) is None:
         raise TrainingError(f"{stage.name}: its teacher must be a CTC stage or pack, not {stage.teacher}")
     if stage.imitation and not teacher.bands:
         raise TrainingError(f"{stage.name}: only a teacher on Whisper's encoder can be imitated")
