@@ -16,6 +16,7 @@ WINDOW = 400
 BINS = WINDOW // 2 + 1
 _RANGE_BELS = 8
 _PEAK = 1.3  # where Whisper's scale puts the loudest band of ordinary speech
+SILENCE = _PEAK - _RANGE_BELS / 4
 _HANN = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 Array = TypeVar("Array", bound=Any)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from jiboo.whisper.writer import Writer
 
 CTC, TRAINED, PUBLISHED, PGCA = "ctc-onnx", "whisper-ctranslate2", "faster-whisper", "pgca-onnx"
-LETTERS = "letters-onnx"
+LETTERS, HEAD = "letters-onnx", "whisper-head"
 LANGUAGES = {"hokkien": "nan", "mandarin": "zh"}  # that a Whisper model may write for Hokkien speech
 
 

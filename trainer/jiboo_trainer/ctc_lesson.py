@@ -4,9 +4,10 @@ import torch
 
 from jiboo import store
 from jiboo.pack import MANIFEST, Pack
+from jiboo_trainer import mandarin
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
-from jiboo_trainer.ctc_stage import CtcStage
+from jiboo_trainer.ctc_stage import CtcStage, SplicingStage
 from jiboo_trainer.ctc_teachers import Teacher, stage_kind
 from jiboo_trainer.ctc_trunk import deepest
 from jiboo_trainer.errors import TrainingError
@@ -21,17 +22,10 @@ from jiboo_trainer.stage import Speech
 def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
     model, teacher = starting_model(stage, materials.locate(stage.base)), open_teacher(stage, materials)
     model.prepare(stage.frozen_layers, stage.dropout)
-    bank, labeller = materials.bank, Labeller(materials, teacher)
-    sets = [
-        SpeechSet(
-            _clips(speech, stage, labeller, materials),
-            share,
-            speech.kind == "words",
-            speech.kind == "foreign",
-        )
-        for speech in materials.recipe.speech
-        if (share := stage.shares.get(speech.name))
-    ]
+    if materials.accelerator.device.type == "cpu":  # where the fused kernel is slower on rows this short
+        model.encoder.set_attn_implementation("eager")
+    bank = materials.bank
+    sets = speech_sets(stage, teacher, materials, stage.batch_seconds)
     torch.manual_seed(seed)  # whether labels were made or found on disk must not change new weights
     imitated = teacher.model if teacher and stage.imitation else None
     return Lesson(
@@ -59,28 +53,53 @@ def starting_model(stage: CtcStage, base: str) -> CtcModel:
     return model
 
 
-def open_teacher(stage: CtcStage, materials: Materials) -> Teacher | None:
+def open_teacher(stage: SplicingStage, materials: Materials) -> Teacher | None:
     if not stage.teacher:
         return None
     accelerator = materials.accelerator
     dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
     teacher = Teacher(materials.locate(stage.teacher), accelerator.device, dtype)
-    if stage.imitation and not teacher.is_ctc:
+    if isinstance(stage, CtcStage) and stage.imitation and not teacher.is_ctc:
         raise TrainingError(stage.cannot_imitate())
     return teacher
 
 
-def _clips(speech: Speech, stage: CtcStage, labeller: Labeller, materials: Materials) -> list[Clip]:
+def speech_sets(
+    stage: SplicingStage, teacher: Teacher | None, materials: Materials, batch_seconds: float
+) -> list[SpeechSet]:
+    labeller, longest = Labeller(materials, teacher), row_lengths(batch_seconds)[-1]
+    return [
+        SpeechSet(
+            _clips(speech, stage, labeller, materials, longest),
+            share,
+            speech.kind == "words",
+            speech.kind in ("foreign", "mandarin"),
+        )
+        for speech in materials.recipe.speech
+        if (share := stage.shares.get(speech.name))
+    ]
+
+
+def _clips(
+    speech: Speech, stage: SplicingStage, labeller: Labeller, materials: Materials, longest: int
+) -> list[Clip]:
     bank, utterances = materials.bank, materials.utterances(speech.name)
-    clips, longest = [bank.clips[utterance] for utterance in utterances], row_lengths(stage.batch_seconds)[-1]
-    if speech.kind == "foreign" or (speech.kind == "unlabelled" and not stage.teacher_labels):
+    clips = [bank.clips[utterance] for utterance in utterances]
+    imitates = isinstance(stage, CtcStage) and stage.imitation > 0
+    takes_labels = not isinstance(stage, CtcStage) or stage.teacher_labels
+    if (speech.kind == "foreign" and imitates) or (speech.kind == "unlabelled" and not takes_labels):
         return [bank.trimmed(clip) for clip in clips]
     if speech.kind == "unlabelled":
         clips = labeller.unlabelled(speech.name)
+    elif speech.kind == "foreign":
+        clips = labeller.foreign(speech.name)
     elif speech.kind == "transcribed":
         clips = labeller.transcribed(speech.name, longest)
     else:
-        labels = [labeller.sounds(utterance.roman) for utterance in utterances]
+        labels = [
+            mandarin.sounds(each.text) if speech.kind == "mandarin" else labeller.sounds(each.roman)
+            for each in utterances
+        ]
         clips = [bank.trimmed(clip)._replace(sounds=each) for clip, each in zip(clips, labels, strict=True)]
     labelled = [clip for clip in clips if clip.sounds and fits(clip, longest)]
     too_long = [clip for clip in clips if clip.sounds and not fits(clip, longest)]
@@ -91,6 +110,6 @@ def _clips(speech: Speech, stage: CtcStage, labeller: Labeller, materials: Mater
     if materials.rehearsal and not labelled:  # the teacher of a dry run has learnt nothing
         return [bank.clips[utterance] for utterance in utterances]
     imitable = [clip._replace(sounds=None) for clip in clips if not (clip.sounds and fits(clip, longest))]
-    if not (usable := labelled + imitable * bool(stage.imitation)):
+    if not (usable := labelled + imitable * imitates):
         raise TrainingError(f"{speech.files}: no clip has a usable label{advice}")
     return usable

@@ -19,6 +19,11 @@ class Outputs(NamedTuple):
     speech: Tensor
     hidden: Tensor
 
+    @classmethod
+    def of(cls, heads: nn.Linear, hidden: Tensor) -> Self:
+        units, tones, speech = heads(hidden).float().split([UNITS, TONES, FRAMES_PER_STEP], dim=2)
+        return cls(units.log_softmax(2), tones.log_softmax(2), speech.flatten(1), hidden)
+
 
 class CtcModel(Trunk):
     PACKED = KIND
@@ -35,9 +40,7 @@ class CtcModel(Trunk):
         return cls(pretrained(base, layers), merge_after)
 
     def forward(self, inputs: Tensor) -> Outputs:
-        hidden = self.states(inputs)
-        units, tones, speech = self.heads(hidden).float().split([UNITS, TONES, FRAMES_PER_STEP], dim=2)
-        return Outputs(units.log_softmax(2), tones.log_softmax(2), speech.flatten(1), hidden)
+        return Outputs.of(self.heads, self.states(inputs))
 
     @torch.no_grad()
     def listen(self, clips: list[Floats]) -> list[Emissions]:

@@ -12,6 +12,7 @@ from jiboo.hokkien import FIRST_FINAL
 from jiboo_trainer.augmentation import Augmenter, mask
 from jiboo_trainer.ctc_model import CtcModel, Outputs
 from jiboo_trainer.ctc_teachers import PackedModel
+from jiboo_trainer.precision import quick_products
 from jiboo_trainer.splicing import Batch
 from jiboo_trainer.waveforms import waveform
 
@@ -32,6 +33,20 @@ def ctc_loss(outputs: Outputs, units: Tensor, tones: Tensor, labels: Tensor) -> 
         (scores - scale).transpose(0, 1), targets, torch.full((rows,), steps), labels.cpu(), reduction="none"
     )
     return losses - scale.sum((1, 2))
+
+
+def label_losses(
+    outputs: Outputs, units: Tensor, tones: Tensor, labels: Tensor, speech: Tensor
+) -> dict[str, Tensor]:
+    """Per step, of the rows whose speech is known."""
+    known = labels >= 0
+    with torch.autocast(units.device.type, enabled=False):
+        labelled = ctc_loss(outputs, units, tones, labels.clamp(min=0))
+    marked = functional.binary_cross_entropy_with_logits(outputs.speech, speech, reduction="none")
+    return {
+        "labels": (labelled * known).mean() / outputs.units.shape[1],
+        "speech": 0.3 * (marked.mean(1) * known).mean(),
+    }
 
 
 def _divergence(student: Tensor, teacher: Tensor) -> Tensor:
@@ -78,21 +93,12 @@ class CtcObjective(nn.Module):
         with in_float32():
             clean, heard = self.augmenter(batch.scene)
             inputs = model_inputs(heard, self.model.bands, mask)
-        outputs = self.model(inputs)
+        with quick_products(inputs.device):
+            outputs = self.model(inputs)
         losses = {}
         for teacher, projection in zip(self._teachers, self.projections, strict=True):
             with in_float32():  # the teacher's weights are in the precision that it should run in
                 taught = teacher(model_inputs(clean, teacher.bands))
-            for name, loss in _imitation(outputs, projection(outputs.hidden), taught).items():
+            for name, loss in _imitation(outputs, projection(outputs.hidden.float()), taught).items():
                 losses[name] = self._imitation * loss
-        known = batch.labels >= 0
-        with in_float32():
-            labelled = ctc_loss(outputs, batch.units, batch.tones, batch.labels.clamp(min=0))
-        speech = functional.binary_cross_entropy_with_logits(
-            outputs.speech, batch.scene.speech, reduction="none"
-        )
-        return {
-            "labels": (labelled * known).mean() / outputs.units.shape[1],
-            "speech": 0.3 * (speech.mean(1) * known).mean(),
-            **losses,
-        }
+        return label_losses(outputs, batch.units, batch.tones, batch.labels, batch.scene.speech) | losses

@@ -1,4 +1,4 @@
-"""The settings of a stage that trains a CTC model."""
+"""The settings of a stage that trains a CTC model, whole or as a head on a stock Whisper's encoder."""
 
 from collections.abc import Mapping
 from typing import Literal
@@ -8,7 +8,31 @@ from pydantic import Field, PositiveFloat
 from jiboo_trainer.stage import Layers, Speech, Stage
 
 
-class CtcStage(Stage):
+class SplicingStage(Stage):
+    """A stage that learns Hokkien's sounds from clips that it splices itself."""
+
+    shares: dict[str, PositiveFloat] = Field(min_length=1)
+
+    def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
+        used = {speech[name].kind for name in self.shares}
+        if "spliced" in used:
+            raise ValueError(f"stage '{self.name}' splices words itself, and cannot use a spliced set")
+        if not self.teacher and used & {"unlabelled", "foreign"}:
+            raise ValueError(f"stage '{self.name}' needs a teacher")
+
+
+class HeadStage(SplicingStage):
+    LESSON = "jiboo_trainer.head_lesson"
+
+    kind: Literal["head"] = "head"
+    windows: int = Field(gt=0)  # of 30 seconds, each encoded once and learnt from many times
+    batch: int = Field(2, gt=0)  # windows
+    width: int = Field(384, ge=8)  # these two shape a new head
+    depth: int = Field(3, ge=0)
+    dropout: float = Field(0.15, ge=0, lt=1)
+
+
+class CtcStage(SplicingStage):
     LESSON = "jiboo_trainer.ctc_lesson"
 
     kind: Literal["ctc"] = "ctc"
@@ -16,22 +40,19 @@ class CtcStage(Stage):
     frozen_layers: int = Field(0, ge=0)
     merge_after: int | None = Field(None, ge=0)  # later layers run at 25 steps a second, not 50
     dropout: float = Field(0, ge=0, lt=1)
-    shares: dict[str, PositiveFloat] = Field(min_length=1)
     batch_seconds: float = Field(gt=0)
     imitation: float = Field(0, ge=0)  # the weight of matching the teacher, step by step
     teacher_labels: bool = True  # without, unlabelled speech is learnt by imitation alone
 
     def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
-        used = {speech[name].kind for name in self.shares}
-        if "spliced" in used:
-            raise ValueError(f"stage '{self.name}' splices words itself, and cannot use a spliced set")
-        if "unlabelled" in used and not (self.teacher_labels or self.imitation):
+        super().check(earlier, speech)
+        if any(speech[name].kind == "unlabelled" for name in self.shares) and not (
+            self.teacher_labels or self.imitation
+        ):
             raise ValueError(f"stage '{self.name}' needs teacher_labels or imitation for unlabelled speech")
         if self.imitation and earlier.get(self.teacher or "", self).kind != self.kind:
             raise ValueError(self.cannot_imitate())
-        if "foreign" in used and not self.imitation:
-            raise ValueError(f"stage '{self.name}' can learn from foreign speech only by imitation")
-        if not self.teacher and (self.imitation or "unlabelled" in used):
+        if self.imitation and not self.teacher:
             raise ValueError(f"stage '{self.name}' needs a teacher")
 
     def cannot_imitate(self) -> str:

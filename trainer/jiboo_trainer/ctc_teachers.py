@@ -14,13 +14,17 @@ from torch import Tensor
 from jiboo import store
 from jiboo.ctc.emissions import LONGEST_STEPS, STEP_MS, AcousticModel, Emissions
 from jiboo.ctc.recogniser import KIND
+from jiboo.devices import CPU, Device
+from jiboo.large.encoder import Encoder
 from jiboo.pack import MANIFEST, Pack
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span
-from jiboo.recognisers import open_recogniser
+from jiboo.recognisers import HEAD, open_recogniser
+from jiboo.whisper import sources
 from jiboo_trainer import ctc_graph
 from jiboo_trainer.corpora import MANDARIN
 from jiboo_trainer.ctc_model import CtcModel, Outputs
 from jiboo_trainer.errors import TrainingError
+from jiboo_trainer.head_model import Head
 from jiboo_trainer.whisper.model import Transcriber
 
 
@@ -51,6 +55,28 @@ class PackedModel:
         return list(map(self._model.listen, clips))
 
 
+def trained_head(name: str) -> Head | None:
+    """None unless that is a head stage, or a pack with a head."""
+    folder = store.find(name)
+    if (folder / MANIFEST).exists():
+        pack = Pack.open(folder)
+        return Head.from_pack(pack) if pack.component("recogniser").kind == HEAD else None
+    return Head.load(folder) if stage_kind(folder) == Head.KIND else None
+
+
+def open_encoder(name: str, device: torch.device) -> Encoder:
+    where = Device("cuda", device.index or 0, "auto") if device.type == "cuda" else CPU
+    return Encoder(sources.find(name), where, torch.get_num_threads())
+
+
+class HeadedEncoder:
+    def __init__(self, head: Head, device: torch.device) -> None:
+        self._head, self._encoder = head, open_encoder(head.settings["encoder"], device)
+
+    def listen(self, clips: list[Floats]) -> list[Emissions]:
+        return list(map(self._head.emissions, self._encoder.states(clips)))
+
+
 class Teacher:
     """A stage of any kind, or a pack. Its models are loaded when they are first needed."""
 
@@ -61,6 +87,13 @@ class Teacher:
         if not kind:
             raise TrainingError(f"{name}: a teacher is an earlier stage, a finished stage's folder or a pack")
         self.is_ctc = kind in ("ctc", KIND)
+        self.hears_sounds = self.is_ctc or kind in (Head.KIND, HEAD)
+
+    @cached_property
+    def listener(self) -> CtcModel | PackedModel | HeadedEncoder:
+        """Of one that `hears_sounds`."""
+        head = None if self.is_ctc else trained_head(str(self._folder))
+        return HeadedEncoder(head, self._device) if head else self.model
 
     @cached_property
     def model(self) -> CtcModel | PackedModel:
@@ -78,7 +111,7 @@ class Teacher:
     @property
     def longest_ms(self) -> int:
         """Of a clip that it can label."""
-        if self.is_ctc or self._pack:
+        if self.hears_sounds or self._pack:
             return LONGEST_STEPS * STEP_MS
         return int(json.loads((self._folder / "model.json").read_bytes())["longest_ms"])
 

@@ -4,7 +4,8 @@ import hashlib
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from copy import copy
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from jiboo.hokkien import UNITS, Sound, pronounce
 from jiboo.pack import Pack
 from jiboo.recogniser import GuideCue
 from jiboo_trainer.ctc_model import CtcModel
-from jiboo_trainer.ctc_teachers import PackedModel, Teacher, guide_cues
+from jiboo_trainer.ctc_teachers import HeadedEncoder, PackedModel, Teacher, guide_cues
 from jiboo_trainer.materials import Materials
 from jiboo_trainer.readings import Reader
 from jiboo_trainer.sound_bank import Clip
@@ -46,8 +47,9 @@ class Labeller:
         self._materials, self._bank, self._teacher = materials, materials.bank, teacher
 
     @cached_property
-    def _listener(self) -> CtcModel | PackedModel:
-        return self._teacher.model if self._teacher and self._teacher.is_ctc else PackedModel(Pack.open())
+    def _listener(self) -> CtcModel | PackedModel | HeadedEncoder:
+        teacher = self._teacher
+        return teacher.listener if teacher and teacher.hears_sounds else PackedModel(Pack.open())
 
     @cached_property
     def _reader(self) -> Reader:
@@ -79,15 +81,26 @@ class Labeller:
     def unlabelled(self, name: str) -> list[Clip]:
         """The set's phrases, as the teacher hears them. An utterance's translations guide it."""
         assert self._teacher
+        decoded = partial(self._decoded, self._materials.decoder)
+        label = decoded if self._teacher.hears_sounds else self._written
+        return self._once(f"labelling {name}", self._pieces(name), label)
+
+    def foreign(self, name: str) -> list[Clip]:
+        """Other languages' phrases, each as the nearest Hokkien syllables, whether or not they make sense."""
+        decoder = copy(self._materials.decoder)
+        decoder.weights = decoder.weights._replace(language=0.1, syllable=2.0, run_on=0.0)
+        jobs = [_Job(self._bank.trimmed(job.clip), "", {}) for job in self._pieces(name)]
+        return self._once(f"labelling {name}", jobs, partial(self._decoded, decoder))
+
+    def _pieces(self, name: str) -> list[_Job]:
+        assert self._teacher
         jobs = []
         for utterance in self._materials.utterances(name):
             cut = list(self._bank.pieces(self._bank.clips[utterance], self._teacher.longest_ms // FRAME_MS))
             jobs += [_Job(piece, "", utterance.translations if len(cut) == 1 else {}) for piece in cut]
-        return self._once(f"labelling {name}", jobs, self._decoded if self._teacher.is_ctc else self._written)
+        return jobs
 
-    def _decoded(self, group: Sequence[_Job]) -> Iterator[list[Clip]]:
-        decoder = self._materials.decoder
-
+    def _decoded(self, decoder: Decoder, group: Sequence[_Job]) -> Iterator[list[Clip]]:
         def label(job: _Job, emissions: Emissions) -> list[Clip]:
             guide = guide_cues((job.clip.end - job.clip.start) * FRAME_MS, job.translations)
             return list(phrases(job.clip, emissions, decoder, guide))

@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, SerializeAsAny, ValidationError, mo
 from jiboo.ctc.search import Weights
 from jiboo.errors import no_such
 from jiboo.letters.decoder import Weights as LetterWeights
-from jiboo_trainer.ctc_stage import CtcStage
+from jiboo_trainer.ctc_stage import CtcStage, HeadStage
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.letters.settings import LetterStage, PretrainingStage
 from jiboo_trainer.separator.settings import SeparatorStage
@@ -20,6 +20,7 @@ from jiboo_trainer.whisper.settings import PgcaStage, WhisperStage
 BUILT_IN = Path(__file__).parent / "recipes"
 KINDS: dict[str, type[Stage]] = {
     "ctc": CtcStage,
+    "head": HeadStage,
     "whisper": WhisperStage,
     "pgca": PgcaStage,
     "separator": SeparatorStage,
@@ -104,7 +105,7 @@ class Recipe(Section):
                     raise ValueError(f"stage '{stage.name}' needs to know what language it writes{named}")
                 if getattr(stage, "best_by", "cer") == "wer" or set(given) & set(_OF_OTHERS):
                     raise ValueError(f"stage '{stage.name}' has settings for a language with words{named}")
-            elif stage.kind == "separator":
+            elif stage.kind in ("separator", "head"):
                 raise ValueError(f"stage '{stage.name}' is measured on Hokkien, so leave out `language`")
             elif self.has_lexicon:
                 if stage.kind != "ctc" or any(self.language_of(each) != self.language for each in sets):

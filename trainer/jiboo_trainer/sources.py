@@ -33,7 +33,7 @@ from jiboo_trainer.stage import Speech
 from jiboo_trainer.tables import Row, find_files, read_tables
 
 _LONGEST_CLIP_S = 30  # Whisper's encoder has no positions beyond this
-_NEEDED = {"words": ["roman"], "sentences": ["roman"], "transcribed": ["text"]}
+_NEEDED = {"words": ["roman"], "sentences": ["roman"], "transcribed": ["text"], "mandarin": ["text"]}
 _UNITS = {"cer": "characters", "wer": "words"}
 
 Part = Literal["dev", "test"]

@@ -20,7 +20,7 @@ from jiboo.errors import no_such
 NAME = r"^[\w-]+$"  # names become folders
 
 _Beta = Annotated[float, Field(ge=0, lt=1)]
-SpeechKind = Literal["words", "sentences", "transcribed", "spliced", "unlabelled", "foreign"]
+SpeechKind = Literal["words", "sentences", "transcribed", "spliced", "unlabelled", "foreign", "mandarin"]
 
 
 def refuse_unknown(given: Iterable[str], valid: Collection[str], what: str = "setting") -> None:

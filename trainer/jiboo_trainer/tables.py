@@ -26,6 +26,7 @@ _COLUMNS = {
     "end": "end end_time",
 }
 _KNOWN = {name for names in _COLUMNS.values() for name in names.split()}
+_OWN = "jiboo:"  # before the name of a text that comes with the trainer
 _DELIMITERS = "\t,;|"
 _MOST_TITLE_LINES = 20
 _BREAK = re.compile(r"\s*\n\s*")
@@ -33,6 +34,8 @@ _BREAK = re.compile(r"\s*\n\s*")
 
 def find_files(data: Path, pattern: str) -> list[Path]:
     """Files and folders, in an order that is the same everywhere."""
+    if pattern.startswith(_OWN):
+        data, pattern = Path(__file__).parent / "texts", pattern.removeprefix(_OWN)
     path = data / Path(pattern.replace("\\", "/")).expanduser()
     found = [path] if path.exists() else listing.matches(path) or []
     if not found and "[" in pattern:  # a set of characters, since no name has the brackets
@@ -143,11 +146,11 @@ def _records(text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
 
 
 def read_tables(data: Path, pattern: str, *columns: str) -> list[Row]:
-    """These columns of every matching table of text, and any `translation_xx` that it has."""
+    """These columns of every matching table of text, and any `roman` or `translation_xx` that it has."""
     rows, bad = [], []
     for table in map(Table.open, find_files(data, pattern)):
         table.require(*columns)
-        kept = [*columns, *(name for name in table.columns if name.startswith("translation_"))]
+        kept = [*columns, *(name for name in table.columns if name.startswith(("roman", "translation_")))]
         for line, row in table.rows:
             if isinstance(row, str):
                 bad.append(f"{table.path}, line {line}: {row}")

@@ -5,10 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
+import regex
 
 from jiboo import ngram
 from jiboo.ctc.decoder import Decoder
+from jiboo.ctc.speller import Speller
+from jiboo.hokkien import HAN, join_roman
 from jiboo.pack import Pack
+from jiboo.recogniser import Character
 from jiboo.textfile import some
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.guide_table import write_guide_table
@@ -20,16 +24,27 @@ from jiboo_trainer.sources import Sources
 from jiboo_trainer.tables import Row, read_tables
 
 FILES = {role: f"{role}.npz" for role in ("lexicon", "language_model", "guide_table", "translator")}
+_HAN_RUN = regex.compile(f"(?:{HAN.pattern})+")
 
 
 def read_text(recipe: Recipe, data: Path) -> list[tuple[Text, list[Row]]]:
-    return [
-        (
-            text,
-            read_tables(data, text.files, "text", "roman", *["translation"] * bool(text.translation_weight)),
-        )
-        for text in recipe.text
-    ]
+    """A dictionary, and any text of another language, must have readings."""
+
+    def columns(text: Text) -> list[str]:
+        needs_readings = bool(text.dictionary or recipe.language)
+        return ["text", *["roman"] * needs_readings, *["translation"] * bool(text.translation_weight)]
+
+    return [(text, read_tables(data, text.files, *columns(text))) for text in recipe.text]
+
+
+def _add_readings(rows: Sequence[Row]) -> None:
+    """To the rows of a table that has none, as the starter pack would read them."""
+    speller = Speller(Pack.open())
+    for row in rows:
+        if "roman" not in row:
+            clauses = ([Character(each, 0, 0, 1) for each in run] for run in _HAN_RUN.findall(row["text"]))
+            read = (speller.words(clause, [None] * len(clause)) for clause in clauses)
+            row["roman"] = ", ".join(join_roman(word.roman for word in words) for words in read)
 
 
 def own_syllables(recipe: Recipe, data: Path) -> Mapping[str, Sequence[str]] | None:
@@ -51,6 +66,7 @@ def build_text_models(recipe: Recipe, data: Path, folder: Path, say: Callable[[s
         for role, file in FILES.items():
             shutil.copyfile(starter.path(role), folder / file)
         return
+    _add_readings([row for _, rows in corpora for row in rows])
     vocabulary = Vocabulary(corpora, own_syllables(recipe, data))
     wanted = f"one syllable of {recipe.language or 'Tâi-lô'} for each Han character"
     for (text, rows), (_, clauses) in zip(corpora, vocabulary.corpora, strict=True):

@@ -57,6 +57,10 @@ def from_folder(folder: Path) -> Path:
     return _converted(folder, str(folder), kept_folder(place))
 
 
+def find(model: str) -> Path:
+    return from_folder(Path(model)) if Path(model).is_dir() else from_hub(hub_name(model) or model)
+
+
 def kept_folder(name: str) -> Path:
     return folders.home() / "whisper" / name.replace("/", "--")
 
