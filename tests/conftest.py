@@ -202,7 +202,7 @@ def fake_pipeline(monkeypatch):
         def warm_up(self, quickly):
             pass
 
-        def cues(self, audio, guide, frame_rate, script, note, spans, recall=None, cache=None):
+        def cues(self, audio, guide, frame_rate, script, note, spans, recall=None, cache=None, cast=None):
             FakePipeline.runs += 1
             if sum(float(np.abs(block).sum()) for block in audio):
                 translation = guide[0].text if guide else "他們想睡"

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jiboo.lines import columns, cuts, tidy
+from jiboo.lines import columns, cuts, dashes, tidy
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
 from jiboo.rules import FLASH_MS
@@ -19,7 +19,9 @@ from jiboo.wording import parting
 # Costs. Their order of size is the order in which rules give way.
 SILENCE_GAIN = 1e9  # for breaking at a long silence
 FLASH_COST = 200.0  # a cue that could only be shown by delaying the next
+TURN_GAIN = 100.0  # for breaking where another person starts to speak
 OVERFLOW_COST = 30.0  # a line that is too long, and 1 more for each column
+GUIDED_TURN_GAIN = 25.0  # a guide cue is mostly one person's, so a turn counts for less under one
 SHORT_COST = 14.0  # a cue under the least duration
 UTTERANCE_GAIN = 8.0  # for breaking between utterances
 UNGUIDED_COST = 8.0  # speech that gets no share of its guide cue, and 1 more for each column
@@ -29,11 +31,13 @@ MID_LIST_COST = 3.0  # or only 、
 LULL_GAIN = 3.5  # what seems a long silence under a guide cue may be words that were missed
 LINE_GAIN = 7.0  # for breaking where a line of the script ends
 CLAUSE_GAIN = 3.0  # or a clause, as the script or the recogniser has it
+VOICE_GAIN = 3.0  # at most, where the voice may have changed
 EVIDENCE_GAIN = 1.2  # for each sign that a word ends at such a cut
 MID_PHRASE_COST = 2.0  # a break next to a character that leans on its neighbour
 FULL_LINE_COST = 2.0  # it grows with the square of the width, which evens out the lines
 CUE_COST = 1.0
 DRIFT_COST = 0.8  # for each character between a cut in the guide and the place that matches the speech
+SURE_TURN = 1.8  # the evidence for which a guide is cut even where it has no punctuation
 LETTERS_A_CHARACTER = 3  # that say about as much
 
 
@@ -62,6 +66,7 @@ def in_speech(words: Sequence[Word], translated: Sequence[float], profile: Profi
         commas += place.opens.spoken - place.closes.spoken
         opens = place.opens._replace(translated=width + commas)
         gain = UTTERANCE_GAIN * (opens.ms - closes.ms >= profile.utterance_pause_ms)
+        gain += TURN_GAIN * (0 < place.word < len(words) and words[place.word].opens_turn)
         places.append(Break(place.word, 0, closes, opens, place.cost - gain))
     return _cheapest(places, profile, guided=False)
 
@@ -81,6 +86,11 @@ def in_step(words: Sequence[Word], glosses: Sequence[str], text: str, profile: P
             offset: guide.cost(offset, before, after) + drift_cost * abs(offset - expected)
             for offset in guide.around(expected)
         }
+        for offset in costs:
+            is_near = drift_cost * abs(offset - expected) < MID_CLAUSE_COST / 2
+            costs[offset] -= GUIDED_TURN_GAIN * guide.parts_speakers(
+                offset, place, words[place.word], is_near
+            )
         # The nearest cuts never run backwards, so with them there is always a way through.
         nearest = min(costs, key=lambda offset: abs(offset - expected))
         for offset in sorted({nearest, *sorted(costs, key=costs.__getitem__)[:3]}):
@@ -118,6 +128,7 @@ def _between(words: Sequence[Word], profile: Profile, silence_ms: int) -> Iterat
         cost = NO_PAUSE_COST + _phrase_cost(before.text, after.text, profile)
         cost *= max(0.0, 1 - pause_ms / profile.utterance_pause_ms)
         cost -= CLAUSE_GAIN * before.ends_clause + LINE_GAIN * before.ends_line
+        cost -= VOICE_GAIN * min(after.turn, 1)
         cost -= SILENCE_GAIN * (pause_ms >= silence_ms) + LULL_GAIN * (pause_ms >= profile.long_silence_ms)
         yield Break(number, 0, closes, Mark(after.start_ms, width, 0), cost)
     end = Mark(words[-1].end_ms, width + columns(words[-1].text), 0)
@@ -135,7 +146,11 @@ class _Cuts:
         self._text, self._profile = text, profile
         self.is_chinese = is_chinese(text)
         self._joined = {pair for gloss in glosses for pair in pairwise(gloss)}
-        self._ends_clause = {0: True, **dict(cuts(text)), len(text): True}
+        self._dashed = dashes(text)
+        # A speaker's dash goes with the words after it.
+        inner = {at: ends for at, ends in cuts(text) if not any(0 < at - dash <= 2 for dash in self._dashed)}
+        inner |= dict.fromkeys(self._dashed, True)
+        self._ends_clause = {0: True, **dict(sorted(inner.items())), len(text): True}
         self.offsets = list(self._ends_clause)
         self._columns = {0: (0, 0)}  # up to each cut: without and with the marks that a line's end drops
         for start, stop in pairwise(self.offsets):
@@ -156,6 +171,12 @@ class _Cuts:
         evidence = before.endswith(left) + after.startswith(right)
         evidence -= 3 * ((left, right) in self._joined)
         return MID_CLAUSE_COST - EVIDENCE_GAIN * evidence + _phrase_cost(left, right, self._profile)
+
+    def parts_speakers(self, offset: int, place: Break, after: Word, is_near: bool) -> bool:
+        """The less the guide says so, the more the sound must. `is_near` is to where the words match."""
+        if is_near and offset in self._dashed:
+            return after.turn > 0 or place.opens.ms > place.closes.ms
+        return after.turn >= (1 if is_near and self._ends_clause[offset] else SURE_TURN)
 
     def add(self, place: Break, offset: int, cost: float) -> Break:
         closes, opens = self._columns[offset]

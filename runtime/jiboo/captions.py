@@ -43,6 +43,11 @@ class Caption(NamedTuple):
     def text(self) -> str:
         return "\n".join([line.text for line in self.lines])
 
+    @property
+    def speaker(self) -> str:
+        """On one line."""
+        return " ".join(_UNPRINTABLE.sub("", self.entry.speaker).split())
+
     def text_of(self, kind: str) -> str:
         return "\n".join([line.text for line in self.lines if line.kind == kind])
 

@@ -47,6 +47,7 @@ def examine() -> Iterator[Finding]:
         "font": _font,
         "models": _models,
         "separator": _separator,
+        "voices": _voices,
         "processor": _processor,
         "gpu": _gpu,
         "folders": _folders,
@@ -174,6 +175,14 @@ def _separator() -> Iterator[Finding]:
 
     Separation.choose()
     yield Finding("ok", "separator", "the small Demucs; checksums match")
+
+
+def _voices() -> Iterator[Finding]:
+    from jiboo.pack import Pack
+    from jiboo.voices.prints import BUILT_IN
+
+    Pack.open(BUILT_IN)
+    yield Finding("ok", "voices", "the network that tells speakers apart; checksums match")
 
 
 def _processor() -> Iterator[Finding]:

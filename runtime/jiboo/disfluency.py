@@ -54,7 +54,7 @@ class Cleaning:
             before = word = ahead.pop(0)
             if dropped:  # the cue still comes in with the voice
                 first = replace(word.characters[0], start_ms=dropped[0].start_ms)
-                word = replace(word, characters=(first, *word.characters[1:]))
+                word = replace(word, characters=(first, *word.characters[1:]), turn=dropped[0].turn)
             self._passed.append((word, dropped))
             dropped = []
             yield word
@@ -77,7 +77,8 @@ class Cleaning:
 
 
 def _opens_clause(before: Word, word: Word) -> bool:
-    return before.ends_clause or before.text in _LINKS or word.start_ms - before.end_ms >= CLAUSE_MS
+    is_apart = word.opens_turn or word.start_ms - before.end_ms >= CLAUSE_MS
+    return is_apart or before.ends_clause or before.text in _LINKS
 
 
 def _put_back(line: str, words: Sequence[tuple[str, str]]) -> str:
@@ -108,7 +109,11 @@ def false_start(words: Sequence[Word], opens_clause: bool) -> int:
 
 
 def _pauses(words: Sequence[Word]) -> list[int]:
-    return [after.start_ms - before.end_ms for before, after in pairwise(words)]
+    """Another speaker counts as a long one."""
+    return [
+        max(after.start_ms - before.end_ms, RESTART_MS * after.opens_turn)
+        for before, after in pairwise(words)
+    ]
 
 
 def _unbroken(words: Sequence[Word]) -> list[str]:

@@ -10,7 +10,7 @@ from statistics import fmean
 from jiboo import breaks
 from jiboo.cue import Cue
 from jiboo.hokkien import join_roman
-from jiboo.lines import are_within, columns, fitted, tidy
+from jiboo.lines import are_within, columns, dashes, fitted, tidy, undashed
 from jiboo.pairing import Pairing, skipped
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
@@ -57,7 +57,11 @@ class Layout:
 
     def fits(self, words: Sequence[Word]) -> bool:
         """Whether they and their translation can be one cue."""
-        return self._fits(words, "") and self._fits(words, self._translate(self._text(words)))
+        return (
+            not _has_turn(words)
+            and self._fits(words, "")
+            and self._fits(words, self._translate(self._text(words)))
+        )
 
     def _with_particles(self, words: Iterable[Word]) -> Iterator[Word]:
         """Words with their neutral-tone particles attached, so that no break can come between them."""
@@ -74,7 +78,8 @@ class Layout:
 
     def _can_attach(self, host: Word, particle: Word) -> bool:
         return (
-            particle.start_ms - host.end_ms < self._profile.long_silence_ms
+            not particle.opens_turn
+            and particle.start_ms - host.end_ms < self._profile.long_silence_ms
             and particle.end_ms - host.start_ms <= self._profile.max_duration_ms
             and columns(host.text + particle.text) <= self._profile.line_columns
         )
@@ -129,12 +134,17 @@ class Layout:
         return are_within(fitted([text], self._profile), self._profile)
 
     def _guided(self, words: Sequence[Word], text: str) -> Iterator[Cue]:
-        if self._fits(words, text):
+        fits, is_dashed = self._fits(words, text), bool(dashes(text))
+        if fits and not (is_dashed or _has_turn(words)):
             yield self._cue(words, text)
             return
         glosses = [self._translate(word.text) or word.text for word in words]
-        for start, stop in pairwise(breaks.in_step(words, glosses, text, self._profile)):
+        first, *inner, last = breaks.in_step(words, glosses, text, self._profile)
+        if fits:  # so only another speaker is a reason to divide it
+            inner = [each for each in inner if words[each.word].opens_turn or each.offset in dashes(text)]
+        for start, stop in pairwise([first, *inner, last]):
             spoken, share = words[start.word : stop.word], text[start.offset : stop.offset]
+            share = undashed(share) if is_dashed else share
             yield from [self._cue(spoken, tidy(share, self._profile))] if share else self._translated(spoken)
 
     def _fits(self, words: Sequence[Word], text: str) -> bool:
@@ -183,3 +193,7 @@ class Layout:
         for word, following in pairwise(words):
             yield word, following.start_ms - word.end_ms >= self._profile.comma_pause_ms
         yield words[-1], False
+
+
+def _has_turn(words: Sequence[Word]) -> bool:
+    return any(word.opens_turn for word in words[1:])

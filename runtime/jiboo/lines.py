@@ -32,6 +32,9 @@ _QUOTED = regex.compile(r'["“]([^"“”]*)["”]')
 _HALF_WIDTH = regex.compile(r"(?<=\p{Han})(?:[,?!:;]+|\.(?![A-Za-z\d]))|[,?!:;]+(?= ?\p{Han})")
 _FULL_WIDTH = str.maketrans(",?!:;.", "，？！：；。")
 _SPEAKER_DASHES = tuple("-－–—‐")
+_DASH = rf"[{''.join(_SPEAKER_DASHES)}](?![{''.join(_SPEAKER_DASHES)}\d]) ?"
+_OPENING_DASH = regex.compile(_DASH)
+_LATER_DASH = regex.compile(rf"(?<=[\s\p{{Term}}…]){_DASH}")
 _MID_CLAUSE_COLUMNS = 16  # lines may differ by this much for the sake of a break between clauses
 _LONGEST_FITTED = 400  # characters; no profile has room for more
 
@@ -93,6 +96,16 @@ def chinese_cuts(text: str) -> Iterator[tuple[int, bool]]:
         leading = _LEADING.search(between)
         assert leading
         yield before.end() + leading.start(), _CLAUSE_END.search(between) is not None
+
+
+def dashes(text: str) -> list[int]:
+    """Where each further speaker starts, in a line that opens with a dash for its first."""
+    return [dash.start() for dash in _LATER_DASH.finditer(text)] if _OPENING_DASH.match(text) else []
+
+
+def undashed(text: str) -> str:
+    """Without its opening dash, if it holds one speaker's words."""
+    return text[dash.end() :] if (dash := _OPENING_DASH.match(text)) and not dashes(text) else text
 
 
 def has_han(text: str) -> bool:

@@ -50,7 +50,7 @@ def _continues(held: list[Word], word: Word) -> bool:
     number = "".join(each.text for each in held)
     return (
         word.start_ms - held[-1].end_ms < _PAUSE_MS
-        and not held[-1].ends_line
+        and not (held[-1].ends_line or word.opens_turn)
         and len(number + word.text) <= _LONGEST
         and _OPEN_NUMBER.fullmatch(number + word.text[0], partial=True) is not None
     )

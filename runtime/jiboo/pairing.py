@@ -103,7 +103,7 @@ class Pairing:
         return {state: path for state, path in extended.items() if path.cost <= limit}
 
     def _step(self, path: _Path, last: int, state: int, word: Word, pause_ms: int) -> _Path:
-        cost, lead_ms, pause = path.cost, path.lead_ms, pause_ms / PAUSE_MS
+        cost, lead_ms, pause = path.cost, path.lead_ms, max(pause_ms / PAUSE_MS, word.opens_turn)
         if state != last:
             cost += CHANGE_COST * max(0.0, 1 - pause) + SKIP_COST * len(skipped(last, state))
         if state % 2 == 0:

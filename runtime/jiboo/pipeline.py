@@ -1,5 +1,6 @@
 """From a stream of audio to finished cues. Every stage takes and yields a stream, so memory is flat."""
 
+from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -28,6 +29,8 @@ from jiboo.separation.stage import Separation
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
 from jiboo.timing import Timing
+from jiboo.voices.prints import Printer
+from jiboo.voices.turns import Turns, carried
 from jiboo.wording import written
 from jiboo.workers import in_order
 
@@ -35,6 +38,7 @@ if TYPE_CHECKING:
     from jiboo.cache.recall import Ears, Recall
     from jiboo.ctc.speller import Speller
     from jiboo.translator import Translator
+    from jiboo.voices.cast import Cast
 
 
 class Pipeline:
@@ -65,6 +69,7 @@ class Pipeline:
         spans: Callable[[Iterable[Floats]], Iterable[Span]] | None = None,
         recall: Callable[[Span, Callable[[], tuple[Word, ...]]], tuple[Word, ...]] = lambda _, hear: hear(),
         cache: "Recall | None" = None,
+        cast: "Cast | None" = None,
     ) -> Generator[Cue, None, None]:
         """`audio` is consecutive blocks of mono 16 kHz samples, of any size, starting at time 0.
 
@@ -73,13 +78,16 @@ class Pipeline:
         `spans` takes the detector's place, for audio in which speech has been found already.
         `recall` is given each span and the way to recognise it, and may know its words from an earlier run.
         `cache` knows speech that has been heard before, in this recording or another.
+        `cast` hears the voice of every word, and can then say who speaks in each cue.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
         found = (spans or self.detector.spans)(measured)
-        guided = ((span, pairing.during(span)) for span in found)
+        waiting = deque[Span]()  # for their words
+        guided = ((span, pairing.during(span)) for span in _queued(found, waiting))
         jobs = ((span, partial(self._recognise, self.recogniser, span, over)) for span, over in guided)
         with closing(cache.words(guided, recall) if cache else in_order(recall, jobs)) as heard:
-            words = (word for span_words in heard for word in self.written(span_words))
+            turns, said = Turns(), ((waiting.popleft(), self.written(each)) for each in heard)
+            words = (word for span, own in said for word in self.in_turns(span, own, turns, cast))
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
@@ -88,6 +96,7 @@ class Pipeline:
         """Load the models that all speech needs, and their compiled code. `quickly` runs no slow model."""
         if not (quickly and getattr(self.recogniser, "guesses_times", False)):
             self.words(Span(0, np.zeros(SAMPLE_RATE // 4, np.float32)), quickly=quickly)
+        self.printer.steps(np.zeros(SAMPLE_RATE // 4, np.float32))
         if self.languages.translation:
             self._translate("好")
 
@@ -124,6 +133,17 @@ class Pipeline:
         """One span's words, from the recogniser's form to the layout's."""
         return written(heard, self.languages.spoken)
 
+    def in_turns(
+        self, span: Span, words: Sequence[Word], turns: Turns, cast: "Cast | None" = None
+    ) -> Sequence[Word]:
+        """One span's words, marked where the voice changes. It is heard with its music, cached or not."""
+        if not words:
+            return words
+        prints = self.printer.words(span, words)
+        if cast:
+            cast.hear(words, prints)
+        return words if getattr(self.recogniser, "guesses_times", False) else turns.marked(words, prints)
+
     def layout(self, *, sparing: bool = False) -> Layout:
         return Layout(self.profile, self._translate if self.languages.translation else None, sparing=sparing)
 
@@ -142,7 +162,7 @@ class Pipeline:
     ) -> Iterator[Cue]:
         from jiboo.script_timing import ScriptTiming
 
-        timed = numerals.whole(ScriptTiming(script, self.speller).words(words, note))
+        timed = numerals.whole(carried(words, partial(ScriptTiming(script, self.speller).words, note=note)))
         layout = Layout(replace(self.profile, comma=""), self._translate)  # a script has its own commas
         for cue in layout.cues(timed, pairing):
             yield replace(cue, text=tidy(cue.text, self.profile), roman=cue.roman.rstrip(","))
@@ -159,6 +179,10 @@ class Pipeline:
         return open_recogniser(self.pack, self.glossary, self.device)
 
     @loaded_once
+    def printer(self) -> Printer:
+        return Printer()
+
+    @loaded_once
     def speller(self) -> "Speller":
         from jiboo.ctc.speller import Speller
 
@@ -169,6 +193,12 @@ class Pipeline:
         from jiboo.translator import Translator
 
         return Translator(self.pack.path("translator"))
+
+
+def _queued(spans: Iterable[Span], queue: deque[Span]) -> Iterator[Span]:
+    for span in spans:
+        queue.append(span)
+        yield span
 
 
 class _Measured:

@@ -1,5 +1,6 @@
 """Any subtitle file, read as the text that it shows. A cue can be changed in place, with all styling kept."""
 
+import html
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -97,7 +98,7 @@ class SubtitleFile:
             fields = self.source[self.source.rfind("\n", 0, cue.body.start) : cue.body.start].split(",")
             return fields[4].strip() if len(fields) == 10 else ""
         voice = _VOICE.search(self.source[cue.body])
-        return voice[1].strip() if voice else ""
+        return html.unescape(voice[1]).replace(JOINER, "").strip() if voice else ""
 
     def changed(self, cues: Mapping[int, Shown]) -> bytes:
         """The file with new times and line breaks for the cues at these indexes, and all else as it is."""

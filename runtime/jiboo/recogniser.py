@@ -57,6 +57,11 @@ class Word:
     written: str = ""  # as a script has it, with the punctuation and spaces around it
     mandarin: GuideCue | None = None  # the line that a model wrote for the speech that this word is part of
     gap: str = ""  # the space between it and the next word, in a language that writes one
+    turn: float = 0.0  # the evidence that it is another person's than the word before; 1 is enough
+
+    @property
+    def opens_turn(self) -> bool:
+        return self.turn >= 1
 
     @property
     def text(self) -> str:
@@ -69,6 +74,7 @@ class Word:
             characters=self.characters + other.characters,
             roman=self.roman + between + other.roman,
             written=self.text + other.text if self.written or other.written else "",
+            turn=self.turn,
         )
 
     @property

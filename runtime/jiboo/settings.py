@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self, TypedDict
 
-from jiboo import devices, feeds, recognisers, separation, store
+from jiboo import devices, feeds, recognisers, separation, store, voices
 from jiboo.errors import JibooError, UsageError, no_such
 from jiboo.profile import BUILT_IN
 from jiboo.rendering import Rendering
@@ -34,6 +34,8 @@ class Options(TypedDict, total=False):
     separator: StrPath | None
     profile: StrPath | None
     track: str | int | None
+    speakers: bool | None
+    speaker_count: int | str | None
     formats: Sequence[str] | None
     lines: Sequence[str] | None
     roman: str | None
@@ -45,7 +47,7 @@ class Options(TypedDict, total=False):
     font: StrPath | None
 
 
-_FLAGS = ("split", "verbatim", "cache", "mux", "burn")
+_FLAGS = ("split", "verbatim", "cache", "speakers", "mux", "burn")
 _LISTS = ("formats", "lines")
 # The options that name a file, each with the words that it takes in place of one.
 _FILES = {
@@ -77,6 +79,8 @@ class Settings:
     separator: StrPath = separation.SMALL
     profile: StrPath = "default"
     track: tuple[feeds.Feed, ...] = ()  # empty to choose by listening
+    speakers: bool = False
+    speaker_count: int | None = None  # None to tell by listening
     rendering: Rendering = field(default_factory=Rendering)
     lines_chosen: bool = False  # if not, a file that is already there keeps the lines that it has
     cache: bool = True
@@ -102,6 +106,11 @@ class Settings:
             given["separate"] = separation.mode(given["separate"])
         if "track" in given:
             given["track"] = feeds.parse(given["track"])
+        if not isinstance(given.get("speakers", False), bool):
+            raise UsageError("speakers must be True or False; their number is speaker_count")
+        if "speaker_count" in given:
+            given["speaker_count"] = voices.count(given["speaker_count"])
+            given.setdefault("speakers", self.speakers or bool(given["speaker_count"]))
         shown = {each.name: given.pop(each.name) for each in fields(Rendering) if each.name in given}
         given["lines_chosen"] = self.lines_chosen or bool(shown.keys() - {"formats"})
         return replace(self, rendering=replace(self.rendering, **shown), **given)
@@ -168,6 +177,8 @@ def _checked(key: str, value: object, folder: Path) -> object:
             raise ValueError(f"{key} must be a list of names in quotes")
     elif key == "track" and type(value) is int:
         pass
+    elif key == "speaker_count":
+        voices.count(value)
     elif not isinstance(value, str) or not value or "\0" in value:
         raise ValueError(f"{key} must be text in quotes")
     elif key == "separator" and value.lower() == separation.PUBLISHED and not _has_published():

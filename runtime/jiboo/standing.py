@@ -16,6 +16,7 @@ _CALLED = {
     "guide_files": "guide",
     "guide_names": "guide",
     "separate": "separation",
+    "speakers": "labelling of speakers",
 }
 
 

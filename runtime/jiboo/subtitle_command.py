@@ -5,7 +5,7 @@ import atexit
 import gc
 import os
 
-from jiboo import devices, recognisers, rendering, separation
+from jiboo import devices, recognisers, rendering, separation, voices
 
 HELP = "write subtitles for video and audio files, in Hokkien and Mandarin or a model's own language"
 
@@ -38,6 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action=argparse.BooleanOptionalAction,
         help="recognise speech that recurs only once (default: on; see jiboo cache)",
     )
+    voices.add_arguments(parser.add_argument_group("who speaks"))
     videos = parser.add_argument_group("videos")
     either = argparse.BooleanOptionalAction
     videos.add_argument("--mux", action=either, help="also write a copy with the subtitles as tracks")

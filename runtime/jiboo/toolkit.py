@@ -61,11 +61,13 @@ class Toolkit:
     def record(self) -> dict[str, Any]:
         """For the document. A change in any of these calls for recognition again."""
         glossary, separation = self.models.glossary, self.models.separation
+        speakers = {"speakers": self.settings.speaker_count or "auto"} if self.settings.speakers else {}
         return {
             "profile": self.models.profile.settings(),
             "glossary": glossary.sha256 if glossary else None,
             "script": self.script.sha256 if self.script else None,
             "track": feeds.spell(self.settings.track),
+            **speakers,
         } | ({} if separation.mode == "off" else {"separate": separation.identity})
 
 

@@ -23,6 +23,7 @@ from jiboo.recogniser import SAMPLES_PER_MS, Floats, Span, Word
 from jiboo.recognisers import quickest
 from jiboo.timing import cut_reach_ms, snapped
 from jiboo.toolkit import Toolkit
+from jiboo.voices.cast import Cast
 
 if TYPE_CHECKING:
     from jiboo.cache.recall import Recall
@@ -51,7 +52,7 @@ class Transcription:
         self._journal = journal or Journal()
         self._duration_ms = 0
 
-    def cues(self) -> Generator[Cue, None, None]:
+    def cues(self, cast: Cast | None = None) -> Generator[Cue, None, None]:
         """As they are made, and so not yet moved to shot changes."""
         pipeline, report = self._toolkit.models.pipeline, self._report
         with (
@@ -78,7 +79,7 @@ class Transcription:
             with closing(hearing.audio()) as audio:
                 heard, cache = report.following("recognising", audio), self._cache()
                 made = pipeline.cues(
-                    heard, guide, rate, script, self.notes.append, spans, self._recall, cache
+                    heard, guide, rate, script, self.notes.append, spans, self._recall, cache, cast
                 )
                 with closing(made):
                     for cue in made:
@@ -87,7 +88,9 @@ class Transcription:
                 self.cached_ms = cache.recalled_ms if cache else 0
 
     def document(self, source_path: str, settings: dict[str, Any]) -> Document:
-        cues = list(self.cues())
+        chosen = self._toolkit.settings
+        cast = Cast(chosen.speaker_count or 0) if chosen.speakers else None
+        cues = list(self.cues(cast))
         media, fingerprint = self.media, self._fingerprint
         with recognising(self.media.path):
             cuts_ms = tuple(self._cuts(cues))
@@ -106,7 +109,11 @@ class Transcription:
             burned_region=self.guide.region if self.guide else None,
             cuts_ms=cuts_ms,
         )
-        entries = tuple(Entry(number, cue) for number, cue in enumerate(cues, 1))
+        named = zip(cues, cast.names(cues) if cast else [""] * len(cues), strict=True)
+        entries = tuple(
+            Entry(number, cue, added={"speaker": name} if name else {})
+            for number, (cue, name) in enumerate(named, 1)
+        )
         guide, heard = self.guide.origin if self.guide else None, feeds.spell(media.feeds)
         languages = self._toolkit.languages.guided_in(self.guide.language if self.guide else None)
         return Document(

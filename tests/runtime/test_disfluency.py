@@ -1,4 +1,5 @@
 import csv
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -138,3 +139,14 @@ def test_counting_is_not_one_number():
 )
 def test_digits_are_read_out_or_read_as_a_quantity(digits, ways):
     assert numerals.spoken(digits) == ways
+
+
+def test_what_the_next_speaker_repeats_or_counts_on_is_their_own():
+    for line in ("我 我 欲 去", "三 十"):
+        first, second, *rest = heard(line)
+        words = Cleaning().words(numerals.whole([first, replace(second, turn=2), *rest]))
+        assert [word.text for word in words] == line.split() != cleaned_whole(line)
+
+
+def cleaned_whole(line):
+    return [word.text for word in Cleaning().words(numerals.whole(heard(line)))]

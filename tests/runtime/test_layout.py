@@ -256,3 +256,36 @@ def test_each_utterance_gets_its_own_cue_with_or_without_a_shifted_guide(utteran
     assert [cue.start_ms for cue in stream(words)] == starts
     expected = [(ms, text) for ms, (*_, text) in zip(starts, guide, strict=True)]
     assert [(cue.start_ms, cue.translation) for cue in stream(words, guide)] == expected
+
+
+def exchange(first, second, turn=1.2):
+    """Two people, with no pause between them."""
+    one = say(first)
+    opening, *rest = say(second, one[-1].end_ms)
+    return [*one, replace(opening, turn=turn), *rest]
+
+
+def test_another_speaker_starts_a_cue_unless_one_would_only_flash():
+    assert texts(exchange("你 食 飯 未", "食 飽 矣")) == ["你食飯未", "食飽矣"]
+    assert texts(exchange("你 食 飯 未", "--啊 食 飽")) == ["你食飯未", "啊食飽"]
+    assert texts(exchange("你 食 飯 未", "食 飽 矣", turn=0.8)) == ["你食飯未食飽矣"]
+    assert texts(exchange("喂", "食 飽 矣")) == ["喂食飽矣"]
+
+
+@pytest.mark.parametrize(
+    ("guide", "turn", "expected"),
+    [
+        ("你吃飯了嗎？吃飽了", 1.2, ["你吃飯了嗎？", "吃飽了"]),
+        ("你吃飯了嗎\n吃飽了", 1.2, ["你吃飯了嗎", "吃飽了"]),
+        ("你吃飯了嗎吃飽了", 1.2, ["你吃飯了嗎吃飽了"]),
+        ("你吃飯了嗎吃飽了", 2.5, ["你吃飯了嗎", "吃飽了"]),
+        ("-你吃飯了嗎？\n-吃飽了", 0.8, ["你吃飯了嗎？", "吃飽了"]),
+        ("-你吃飯了嗎？\n-吃飽了", 0, ["-你吃飯了嗎？-吃飽了"]),
+        ("- 你吃飯了嗎\n- 吃飽了", 1.2, ["你吃飯了嗎", "吃飽了"]),
+        ("-5度 -8度", 0.8, ["-5度 -8度"]),
+    ],
+)
+def test_a_guide_cue_of_two_speakers_is_divided_where_it_allows(guide, turn, expected):
+    shown = lines(exchange("你 食 飯 未", "食 飽 --矣", turn), [(1000, 2500, guide)])
+    assert [translation for _, translation in shown] == expected
+    assert [text for text, _ in shown] in (["你食飯未", "食飽矣"], ["你食飯未食飽矣"])

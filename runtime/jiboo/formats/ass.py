@@ -85,7 +85,8 @@ def _event(caption: Caption, view: View) -> str:
         lines.append(style + view.directed(line).translate(ESCAPES))
         current = line.kind
     times = retimed("", None, caption.start_ms, caption.end_ms)
-    return f"Dialogue: 0,{times},{view.name(first).title()},,0,0,0,,{LINE_BREAK.join(lines)}"
+    name = caption.speaker.replace(",", ";")  # a field has no escapes
+    return f"Dialogue: 0,{times},{view.name(first).title()},{name},0,0,0,,{LINE_BREAK.join(lines)}"
 
 
 def retimed(times: str, cue: Shown | None, start_ms: int, end_ms: int) -> str:

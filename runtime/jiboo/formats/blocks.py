@@ -28,12 +28,13 @@ _SETTING = re.compile(r"\b(?:line|vertical|region):\S+")
 
 
 def blocks(
-    document: "Document", view: "View", decimal_mark: str, escape: Callable[[str], str], first: int
+    document: "Document", view: "View", decimal_mark: str, body: Callable[[str, str], str], first: int
 ) -> str:
+    """`body` is given a cue's text and its speaker, and writes them as the format does."""
     return "".join(
-        f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{escape(text)}\n\n"
+        f"{number}\n{_times(caption.start_ms, caption.end_ms, decimal_mark)}\n{text}\n\n"
         for number, caption in enumerate(view.captions(document), first)
-        for text in ["\n".join(map(view.directed, caption.lines))]
+        for text in [body("\n".join(map(view.directed, caption.lines)), caption.speaker)]
     )
 
 

@@ -20,7 +20,9 @@ def render(document: "Document", view: "View") -> str:
     table.write("\ufeff")  # without it, Excel reads the file as Big5
     writer = csv.writer(table)
     texts = [FIELDS[kind] for kind in view.lines]
-    writer.writerow(["id", "start", "end", "start_ms", "end_ms", *texts, "confidence", "needs_review"])
+    has_speakers = any(caption.speaker for caption in view.captions(document))
+    last = ["confidence", "needs_review", *["speaker"] * has_speakers]
+    writer.writerow(["id", "start", "end", "start_ms", "end_ms", *texts, *last])
     for caption in view.captions(document):
         cue, times = caption.entry.cue, (caption.start_ms, caption.end_ms)
         writer.writerow(
@@ -31,6 +33,7 @@ def render(document: "Document", view: "View") -> str:
                 *(_as_text(caption.text_of(kind)) for kind in view.lines),
                 f"{cue.confidence:.2f}",
                 "yes" if caption.entry.needs_review else "no",
+                *[_as_text(caption.speaker)] * has_speakers,
             ]
         )
     return table.getvalue()

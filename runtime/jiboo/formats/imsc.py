@@ -42,6 +42,7 @@ _FILE = """\
   </body>
 </tt>
 """
+_AGENT = '\n      <ttm:agent xml:id="{}" type="character"><ttm:name type="alias">{}</ttm:name></ttm:agent>'
 _STYLE = '      <style xml:id="{}" tts:color="#{}" tts:fontSize="{:.0%}" tts:textOutline="black 5%"{}/>\n'
 
 
@@ -49,13 +50,19 @@ def render(document: "Document", view: View) -> str:
     # IMSC allows only media time, so the start timecode can be no more than a note.
     start = document.source and document.source.timecode
     note = f"\n    <metadata><ttm:desc>Time zero is timecode {start}</ttm:desc></metadata>"
+    captions = view.captions(document)
+    speakers = dict.fromkeys(caption.speaker for caption in captions if caption.speaker)
+    agents = {name: f"speaker{number}" for number, name in enumerate(speakers, 1)}
+    cast = "".join(_AGENT.format(agent, html.escape(name, quote=False)) for name, agent in agents.items())
     return _FILE.format(
         rate=_rate(document.frame_rate),
         language=view.language(view.lines[0]),
-        metadata=note if start else "",
+        metadata=note * bool(start) + f"\n    <metadata>{cast}\n    </metadata>" * bool(cast),
         font="Iansui, sansSerif" if view.languages.spoken.han else "proportionalSansSerif",
         styles="".join(_style(kind, view) for kind in view.lines),
-        cues="".join(_paragraph(n, caption, view) for n, caption in enumerate(view.captions(document), 1)),
+        cues="".join(
+            _paragraph(n, each, view, agents.get(each.speaker)) for n, each in enumerate(captions, 1)
+        ),
     )
 
 
@@ -73,14 +80,15 @@ def _rate(rate: Fraction | None) -> str:
     return f' ttp:frameRate="{whole}" ttp:frameRateMultiplier="{ratio.numerator} {ratio.denominator}"'
 
 
-def _paragraph(number: int, caption: Caption, view: View) -> str:
+def _paragraph(number: int, caption: Caption, view: View, agent: str | None) -> str:
     spans = (
         f'<span style="{view.name(kind)}" xml:lang="{view.language(kind)}">'
         f"{LINE_BREAK.join(html.escape(line.text, quote=False) for line in lines)}</span>"
         for kind, lines in groupby(caption.lines, lambda line: line.kind)
     )
     times = _times(caption.start_ms, caption.end_ms)
-    return f'      <p xml:id="c{number}"{times}>{LINE_BREAK.join(spans)}</p>\n'
+    by = f' ttm:agent="{agent}"' if agent else ""
+    return f'      <p xml:id="c{number}"{times}{by}>{LINE_BREAK.join(spans)}</p>\n'
 
 
 def _times(start_ms: int, end_ms: int) -> str:

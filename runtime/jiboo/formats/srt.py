@@ -21,7 +21,7 @@ _LIKE_MARKUP = re.compile(
 
 
 def render(document: "Document", view: "View", first: int = 1) -> str:
-    return blocks.blocks(document, view, ",", lambda text: _LIKE_MARKUP.sub(_broken_up, text), first)
+    return blocks.blocks(document, view, ",", lambda text, _: _LIKE_MARKUP.sub(_broken_up, text), first)
 
 
 def _broken_up(match: re.Match[str]) -> str:

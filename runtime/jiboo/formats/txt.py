@@ -1,4 +1,4 @@
-"""A plain transcript, without times."""
+"""A plain transcript, without times. A speaker is named where they take over."""
 
 from typing import TYPE_CHECKING
 
@@ -8,5 +8,8 @@ if TYPE_CHECKING:
 
 
 def render(document: "Document", view: "View") -> str:
-    between = "\n" if len(view.lines) > 1 else ""
-    return between.join(f"{caption.text}\n" for caption in view.captions(document))
+    between, parts, last = "\n" if len(view.lines) > 1 else "", [], ""
+    for caption in view.captions(document):
+        parts.append(f"{caption.speaker}: " * (caption.speaker not in ("", last)) + f"{caption.text}\n")
+        last = caption.speaker
+    return between.join(parts)

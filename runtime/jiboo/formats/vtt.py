@@ -21,7 +21,11 @@ _LIKE_OVERRIDE = re.compile(r"\{(?=\\|/?[biuBIU]\})|\\(?=[Nnh])")
 
 
 def render(document: "Document", view: "View", first: int = 1) -> str:
-    return "WEBVTT\n\n" * (first == 1) + blocks.blocks(document, view, ".", _escaped, first)
+    return "WEBVTT\n\n" * (first == 1) + blocks.blocks(document, view, ".", _voiced, first)
+
+
+def _voiced(text: str, speaker: str) -> str:
+    return f"<v {_escaped(speaker)}>" * bool(speaker) + _escaped(text)
 
 
 def _escaped(text: str) -> str:

@@ -20,11 +20,13 @@ from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, Span, Word
 from jiboo.recognisers import quickest
 from jiboo.speech import PAD, WINDOW, SpanFinder, finite
 from jiboo.timing import Timing
+from jiboo.voices.turns import Turns
 
 LOOK_MS = 190  # between two recognitions of open speech
 ONSET_MS = 100  # a syllable that began later than this may not have been noticed yet
 LONGEST_WAIT_MS = 400  # for a pause to prove itself, whatever the profile calls one
 SETTLE_MS = 350  # of later audio, before a word in running speech is trusted
+TURN_MS = 600  # of another voice, before it is believed
 CONTEXT_MS = 1500  # of audio before the first word that is not in a cue yet
 TIMELY_MS = 650  # a break that is further back than this costs 1 for each LATE_MS
 LATE_MS = 50
@@ -110,7 +112,8 @@ class Captioner:
 
     def _new_words(self, span: Span) -> list[Word]:
         heard = self._pipeline.words(span, quickly=True) if span.end_ms > self._done_ms + ONSET_MS else ()
-        return list(numerals.whole(filter(None, (_after(word, self._done_ms) for word in heard))))
+        new = list(filter(None, (_after(word, self._done_ms) for word in heard)))
+        return list(numerals.whole(self._pipeline.in_turns(span, new, Turns())))
 
     def _ready(self, words: Sequence[Word]) -> int:
         """How many of these words should not wait for the speaker to stop."""
@@ -126,7 +129,9 @@ class Captioner:
             is_readable = words[count].start_ms - words[0].start_ms >= self._profile.min_duration_ms
             if pause_ms >= self._pause_ms or (pause_ms >= self._profile.comma_pause_ms and is_readable):
                 return count
-        if not places or self._layout.fits(words):
+            if words[count].opens_turn and is_readable and words[count].start_ms <= self.now_ms - TURN_MS:
+                return count
+        if not places or self._layout.fits([replace(word, turn=0) for word in words]):
             return 0
 
         def cost(count: int) -> float:

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from threading import Thread
@@ -64,7 +65,7 @@ class Session:
         self.settings = project_settings(file.parent if file else Path()).overridden(options)
         self._source = _source(file or os.fspath(source), self.settings, raw, wait)
         self._stem = name or (f"{file.stem}.live" if file else f"live-{self._started:%Y%m%d-%H%M%S}")
-        self._toolkit = Toolkits().open(self.settings)
+        self._toolkit = Toolkits().open(replace(self.settings, speakers=False))  # labels need the whole
         self.languages = self._toolkit.languages
         self._inflow = Inflow(self._source.can_wait)
         self._transcript: Transcript | None = None

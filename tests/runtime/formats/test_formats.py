@@ -166,3 +166,26 @@ def test_csv_has_the_pictures_timecode_and_no_formula():
     )
     assert (second["start"], second["end"]) == ("01:00:10;00", "01:01:00;02")
     assert ",00:00:01.000,00:00:02.400," in written("csv", cue())
+
+
+def test_a_speaker_is_shown_where_a_format_has_a_place_and_stays_text():
+    name, starts = "=<b>林, A&B\n{\\i1}", (1000, 3000, 5000)
+    entries = (
+        Entry(n, cue(start_ms=ms, end_ms=ms + 1400), added={"speaker": name} if n < 2 else {})
+        for n, ms in enumerate(starts)
+    )
+    document, shown = Document(tuple(entries)), "=<b>林, A&B {\\i1}"
+    files = {
+        kind: formats.render(kind, document, View()) for kind in ("srt", "vtt", "ass", "imsc", "csv", "txt")
+    }
+    for kind, expected in (("srt", ""), ("vtt", shown), ("ass", shown.replace(",", ";"))):
+        file = SubtitleFile.parse(files[kind], Path(kind))
+        assert [file.speaker(each) for each in file.cues] == [expected, expected, ""]
+        assert {each.text for each in file.cues} == {"愛睏就去睏\n想睡就去睡"}
+    root, ttm = ElementTree.fromstring(files["imsc"]), "{http://www.w3.org/ns/ttml#metadata}"
+    assert [each.text for each in root.iter(f"{ttm}name")] == [shown]
+    assert [each.get(f"{ttm}agent") for each in root.iterfind(".//{*}p")] == ["speaker1", "speaker1", None]
+    assert len(by_ttconv(files["imsc"].decode())) == 3
+    rows = csv.DictReader(io.StringIO(files["csv"].decode()))
+    assert [row["speaker"] for row in rows] == [f"'{shown}", f"'{shown}", ""]
+    assert files["txt"].decode().count(f"{shown}: 愛睏") == 1
