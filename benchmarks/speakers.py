@@ -1,6 +1,6 @@
 """Measure how changes of speaker are found and how cues are labelled, and print the tables.
 
-Needs the shared folder. Takes about two minutes.
+Needs the shared folder. Takes about a minute.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from scipy.optimize import linear_sum_assignment
 from targets import HERE, print_table
 
 from jiboo.cue import Cue
+from jiboo.live.captioner import Captioner
 from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.pipeline import Pipeline
@@ -117,6 +118,11 @@ class Listener(Pipeline):
         return marked
 
 
+class Deaf(Pipeline):
+    def in_turns(self, span, words, turns, cast=None):
+        return words
+
+
 def is_break(cues: Sequence[Cue], before: Line, line: Line) -> bool:
     return any(
         before.end_ms - REACH_MS <= cue.characters[0].start_ms <= line.start_ms + REACH_MS for cue in cues
@@ -157,6 +163,12 @@ def clips_of(data: Path, table: str, most: int) -> list[Floats]:
     return list(usable_audio(read_corpus(data, table)[:most], Faults()).values())
 
 
+def readers(data: Path, lines: int) -> Scene:
+    """The later half of the sentences has another reader, who sounds like the second set's."""
+    cast = [clips_of(data, table, lines) for table in ("sentences/dev.tsv", "unlabelled/train.tsv")]
+    return conversation(cast, lines, random.Random(0))
+
+
 def music_name(level_db: int | None) -> str:
     return "None" if level_db is None else f"{level_db} dB"
 
@@ -179,9 +191,7 @@ def change_rows(data: Path, part: str, cast, tracks) -> Iterator[list[str]]:
             *change_cells(stood_in(listener, scenes, tracks, level_db)),
         ]
     listener = Listener(Pack.open(), separation=Separation.choose())
-    # Later sentences have another reader, who sounds like the second set's.
-    readers = [clips_of(data, table, 50) for table in ("sentences/dev.tsv", "unlabelled/train.tsv")]
-    scene = conversation(readers, 50, rng)
+    scene = readers(data, 50)
     for level_db in LEVELS_DB[::2]:
         heard = listener.heard(over_music(scene, tracks, level_db, rng))
         yield ["Two Hokkien readers", music_name(level_db), *change_cells([(scene, heard)])]
@@ -214,6 +224,20 @@ def label_rows(cast, tracks) -> Iterator[list[str]]:
             yield [str(size), music_name(level_db), *guessed, label_cells(results)[1]]
 
 
+def live_rows(data: Path) -> Iterator[list[str]]:
+    scene = readers(data, 25)
+    for name, pipeline in (("Pauses alone", Deaf(Pack.open())), ("With voices", Pipeline(Pack.open()))):
+        captioner, cues, delays_ms = Captioner(pipeline), [], []
+        for block in np.split(scene.audio, range(0, len(scene.audio), 10 * FRAME)):
+            for cue in captioner.hear(block) + (captioner.look() if captioner.wants_look else []):
+                cues.append(cue)
+                delays_ms.append(captioner.now_ms - cue.characters[-1].end_ms)
+        cues += captioner.skip()
+        found = np.mean([is_break(cues, *pair) for pair in pairwise(scene.lines)])
+        delays = " / ".join(f"{ms:.0f}" for ms in np.percentile(delays_ms, (50, 90)))
+        yield [name, f"{found:.0%}", str(len(cues)), f"{delays} ms"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--shared", type=Path, default=HERE.parents[1] / "shared")
@@ -240,6 +264,11 @@ def main() -> None:
     print()
     header = ("People", "Music", "Purity", "Confusion", "Counted right", "Confusion, given the count")
     print_table(header, label_rows(cast, tracks))
+    print()
+    print_table(
+        ("Live", "New cue at a change", "Cues", "Audio heard after a cue's end, median / 90%"),
+        live_rows(data),
+    )
 
 
 if __name__ == "__main__":

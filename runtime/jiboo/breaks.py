@@ -174,6 +174,8 @@ class _Cuts:
 
     def parts_speakers(self, offset: int, place: Break, after: Word, is_near: bool) -> bool:
         """The less the guide says so, the more the sound must. `is_near` is to where the words match."""
+        if not 0 < offset < len(self._text):  # one of the two would go without any of the guide
+            return after.turn >= SURE_TURN
         if is_near and offset in self._dashed:
             return after.turn > 0 or place.opens.ms > place.closes.ms
         return after.turn >= (1 if is_near and self._ends_clause[offset] else SURE_TURN)

@@ -78,7 +78,7 @@ def _groups(voices: Floats, speech_ms: Numbers, count: int) -> list[list[int]]:
     for _, kept, gone in merges:
         members[kept] += members.pop(gone)
     groups = sorted(members.values(), key=lambda group: -speech_ms[group].sum())
-    kept_groups, means = [], []
+    kept_groups, means = list[list[int]](), list[Floats]()
     for group in groups:
         mean = np.average(voices[group], 0, speech_ms[group])
         is_strange = not count and all(mean @ other < STRANGE for other in means)

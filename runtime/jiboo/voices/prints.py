@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from jiboo import features
 from jiboo.onnx import open_session
 from jiboo.pack import STARTER, Pack
-from jiboo.recogniser import Floats, Span, Word
+from jiboo.recogniser import SAMPLES_PER_MS, Floats, Span, Word
 
 ROLE, KIND = "voice_printer", "voice-onnx"
 BUILT_IN = STARTER.parent / "voices"
@@ -19,6 +19,7 @@ BANDS = 80
 STRIDE = 2  # a voice changes slowly, so only one in this many of the recogniser's frames is taken
 FRAMES_A_STEP = 2
 STEP_MS = features.FRAME_MS * STRIDE * FRAMES_A_STEP
+_AROUND_MS = 2 * STEP_MS  # that the network hears on each side of a step
 NOISE_MS = 170  # a print of this much speech owes as much to what was said as to the voice
 
 
@@ -40,10 +41,11 @@ class Printer:
 
     def words(self, span: Span, words: Sequence[Word]) -> Floats:
         """A print for each of these words of the span."""
-        steps = self.steps(span.samples)
-        sums = np.concatenate([np.zeros_like(steps[:1]), steps]).cumsum(0)
         times = np.array([(word.start_ms, word.end_ms) for word in words]) - span.start_ms
-        starts, stops = ((times + STEP_MS // 2) // STEP_MS).clip(0, len(steps)).T
+        first_ms, last_ms = max(0, times.min() - _AROUND_MS), max(0, times.max() + _AROUND_MS)
+        steps = self.steps(span.samples[first_ms * SAMPLES_PER_MS : last_ms * SAMPLES_PER_MS])
+        sums = np.concatenate([np.zeros_like(steps[:1]), steps]).cumsum(0)
+        starts, stops = ((times - first_ms + STEP_MS // 2) // STEP_MS).clip(0, len(steps)).T
         return np.asarray(sums[stops] - sums[starts])
 
 
