@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import copy
 from functools import cached_property, partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jiboo import atomic
 from jiboo.ctc.alignment import syllable_frames
@@ -182,7 +183,14 @@ def phrases(
     clip: Clip, emissions: Emissions, decoder: Decoder, guide: Sequence[GuideCue] = ()
 ) -> Iterator[Clip]:
     """The clip, cut at its pauses. A phrase that the sound does not bear out is left without a label."""
-    links = decoder.links(emissions, 0, guide)
+    for phrase, sound in decoded_phrases(clip, emissions, decoder, decoder.links(emissions, 0, guide)):
+        yield phrase if sound >= _LEAST_SOUND else phrase._replace(sounds=None)
+
+
+def decoded_phrases(
+    clip: Clip, emissions: Emissions, decoder: Decoder, links: NDArray[Any]
+) -> Iterator[tuple[Clip, float]]:
+    """The clip, cut at its pauses. Each phrase comes with the mean log probability of its syllables."""
     links, entries = links[links["entry"] != CLAUSE_END], decoder.lexicon.entries
     syllables = np.searchsorted(entries.first, links["entry"], side="right") - 1
     sounds = [
@@ -191,4 +199,4 @@ def phrases(
     ]
     frames = syllable_frames(links[["initial_step", "final_step"]].tolist(), emissions.speech)
     for part, phrase in _cut(clip, frames):
-        yield phrase._replace(sounds=sounds[part] if links["sound"][part].mean() >= _LEAST_SOUND else None)
+        yield phrase._replace(sounds=sounds[part]), float(links["sound"][part].mean())
