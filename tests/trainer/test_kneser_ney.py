@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jiboo.ngram import BOUNDARY, START, advance, clause_log_prob
-from jiboo_trainer.kneser_ney import estimate
+from jiboo.ngram import BOUNDARY, START, advance, check, clause_log_prob
+from jiboo_trainer.kneser_ney import estimate, interpolated
 
 VOCABULARY = 6
 clauses = st.lists(st.lists(st.integers(1, VOCABULARY - 1), max_size=8), max_size=30)
@@ -52,3 +52,18 @@ def test_a_longer_history_tells_two_endings_apart():
     model = estimate([([[1, 3, 4], [2, 3, 5]] * 10, 1.0)], VOCABULARY, 3, 100)
     assert clause_log_prob(model, [1, 3, 4]) > clause_log_prob(model, [1, 3, 5]) + 1
     assert advance(model, START, BOUNDARY)[1] == START
+
+
+@given(clauses, clauses, st.integers(1, 4), st.integers(1, 4), st.floats(0.1, 0.9))
+def test_two_models_mix_without_their_corpora(old, new, old_order, new_order, share):
+    old = [[token for token in clause if token < VOCABULARY - 1] for clause in old]
+    one = estimate([(old, 1)], VOCABULARY - 1, old_order, 10_000)
+    other = estimate([(new, 1)], VOCABULARY, new_order, 10_000)
+    mixed = interpolated([(one, 1 - share), (other, share)], 10_000)
+    check(mixed, VOCABULARY)
+    for state in range(len(mixed.token)):
+        total = sum(math.exp(advance(mixed, state, token)[0]) for token in range(VOCABULARY))
+        assert total == pytest.approx(1, abs=0.01)
+    for first in {clause[0] for clause in old if clause and min(old_order, new_order) > 1}:
+        before, added, after = (math.exp(advance(model, START, first)[0]) for model in (one, other, mixed))
+        assert after == pytest.approx((1 - share) * before + share * added, rel=0.01)

@@ -3,7 +3,7 @@ from rapidfuzz.distance import Levenshtein
 
 from jiboo.errors import JibooError
 from jiboo.translator import CLAUSE, Translator
-from jiboo_trainer.phrases import build_translator
+from jiboo_trainer.phrases import PhraseTable, build_translator
 
 PAIRS = [("伊咧食飯。", "他在吃飯。"), ("我欲食飯", "我要吃飯"), ("伊欲去", "他要去")]
 
@@ -59,3 +59,16 @@ def test_no_phrase_ends_inside_a_word_that_a_spaced_corpus_shows(tmp_path):
     ]
     translator = Translator(built(tmp_path, (family, 1.0), (spaced, 1.0)))
     assert translator.translate("阮阿母來") in ("我媽來", "我媽媽來")
+
+
+def test_a_table_that_is_read_and_written_again_is_the_same(tmp_path):
+    path, again = built(tmp_path, (PAIRS, 1.0)), tmp_path / "again.npz"
+    PhraseTable.load(path).save(again)
+    first, second = PhraseTable.load(path), PhraseTable.load(again)
+    assert first[:3] == second[:3] and first.scores["食", "吃"] > first.scores["食", "食"]
+
+
+def test_a_table_learns_phrases_and_characters_and_keeps_its_own(tmp_path):
+    table = PhraseTable.load(path := built(tmp_path, (PAIRS, 1.0)))
+    table.learning(["他在用餐"], 0.5).adding([(("食飯", "用餐"), 9.0)]).save(path)
+    assert Translator(path).translate("伊咧食飯，伊欲去") == "他在用餐，他要去"

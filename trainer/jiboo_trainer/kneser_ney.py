@@ -12,10 +12,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from jiboo.ngram import BOUNDARY, Ngram
+from jiboo.ngram import BOUNDARY, Ngram, level_ends
 
 Numbers = NDArray[np.int32]
 Reals = NDArray[np.float64]
+_Level = tuple[NDArray[Any], NDArray[Any], NDArray[Any]]  # as in `Grams`, for one length
+
+_UNSEEN = -25.0  # the log probability of a token that is newer than the model
 
 
 class Grams(NamedTuple):
@@ -41,6 +44,62 @@ def estimate(
     mixed, total = np.zeros(len(grams.token)), sum(weight for _, weight in corpora)
     for nodes, (_, weight) in zip(longest, corpora, strict=True):
         mixed += weight / total * _probabilities(grams, levels, np.bincount(nodes, minlength=len(mixed)))
+    return _finished(grams, levels, mixed, most)
+
+
+def interpolated(models: Sequence[tuple[Ngram, float]], most: int) -> Ngram:
+    """Mix (model, weight) pairs whose corpora are not at hand. A larger vocabulary must extend a smaller."""
+    grams, levels, places = _united([model for model, _ in models])
+    mixed, total = np.zeros(len(grams.token)), sum(weight for _, weight in models)
+    for (model, weight), nodes in zip(models, places, strict=True):
+        score, backoff = np.full(len(mixed), np.nan), np.zeros(len(mixed))
+        score[levels[0]] = _UNSEEN
+        score[nodes], backoff[nodes] = model.log_prob, model.backoff * (np.diff(model.first_child) > 0)
+        for level in levels[1:]:
+            backed_off = backoff[grams.history[level]] + score[grams.shorter[level]]
+            score[level] = np.where(np.isnan(score[level]), backed_off, score[level])
+        mixed += weight / total * np.exp(score)
+    # Stored scores are rounded, so a history's tokens may claim all that there is, and more.
+    claimed = np.bincount(grams.history[1:], mixed[1:], len(mixed))
+    mixed[levels[0].stop :] /= np.maximum(claimed / 0.995, 1)[grams.history[levels[0].stop :]]
+    mixed[levels[0]] /= claimed[0]
+    return _finished(grams, levels, mixed, most)
+
+
+def _united(models: Sequence[Ngram]) -> tuple[Grams, list[slice], list[NDArray[np.int64]]]:
+    """The n-grams of any model, the nodes of each length, and where each model's own nodes are among them."""
+    ends = [level_ends(model) for model in models]
+    vocabulary = max(each[0] for each in ends) - 1
+    places = [np.arange(len(model.token)) for model in models]
+    histories = [
+        np.append(0, np.repeat(own, np.diff(m.first_child))) for m, own in zip(models, places, strict=True)
+    ]
+    parts, bounds = _unigrams(vocabulary)
+    for length in range(1, max(map(len, ends))):
+        spans = [slice(*each[length - 1 : length + 1]) if length < len(each) else slice(0) for each in ends]
+        each = list(zip(models, places, histories, spans, strict=True))
+        own = [nodes[history[span]] * vocabulary + model.token[span] for model, nodes, history, span in each]
+        shorter = np.concatenate([nodes[model.shorter[span]] for model, nodes, _, span in each])
+        keys, first = np.unique(np.concatenate(own), return_index=True)
+        parts.append((keys // vocabulary, keys % vocabulary, shorter[first]))
+        for nodes, span, wanted in zip(places, spans, own, strict=True):
+            nodes[span] = bounds[-1] + np.searchsorted(keys, wanted)
+        bounds.append(bounds[-1] + len(keys))
+    return *_trie(parts, bounds), places
+
+
+def _unigrams(vocabulary: int) -> tuple[list[_Level], list[int]]:
+    none = np.zeros(vocabulary + 1, np.int32)
+    return [(none, np.append(BOUNDARY, np.arange(vocabulary)), none)], [1, vocabulary + 1]
+
+
+def _trie(parts: Sequence[_Level], bounds: Sequence[int]) -> tuple[Grams, list[slice]]:
+    grams = Grams(*(np.concatenate(each, dtype=np.int32) for each in zip(*parts, strict=True)))
+    return grams, [slice(*pair) for pair in pairwise(bounds)]
+
+
+def _finished(grams: Grams, levels: Sequence[slice], mixed: Reals, most: int) -> Ngram:
+    """Pruned, with the back-off weights that make each history's chances sum to one."""
     mixed[0] = 1
     if len(mixed) > most:
         kept = _worth_keeping(grams, levels, mixed, most)
@@ -67,8 +126,7 @@ def _collected(
     tokens, opens = np.array(text, np.int32), np.zeros(len(text), np.bool_)
     opens[starts] = True
     node, reaching = tokens + 1, np.flatnonzero(~opens)
-    none = np.zeros(vocabulary + 1, np.int32)
-    parts, bounds = [(none, np.append(BOUNDARY, np.arange(vocabulary)), none)], [1, vocabulary + 1]
+    parts, bounds = _unigrams(vocabulary)
     for length in range(2, order + 1):
         keys = node[reaching - 1].astype(np.int64) * vocabulary + tokens[reaching]
         keys, first, places = np.unique(keys, return_index=True, return_inverse=True)
@@ -76,9 +134,8 @@ def _collected(
         node[reaching] = bounds[-1] + places
         bounds.append(bounds[-1] + len(keys))
         reaching = reaching[~opens[reaching - length + 1]]
-    grams = Grams(*(np.concatenate(each, dtype=np.int32) for each in zip(*parts, strict=True)))
     longest = [node[start:end][~opens[start:end]] for start, end in pairwise([0, *ends])]
-    return grams, [slice(*pair) for pair in pairwise(bounds)], longest
+    return *_trie(parts, bounds), longest
 
 
 def _probabilities(grams: Grams, levels: Sequence[slice], counts: NDArray[Any]) -> Reals:

@@ -3,10 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby, islice, pairwise
+from functools import cache
+from itertools import compress, groupby, islice, pairwise
 from operator import mul
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import regex
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 
 from jiboo import ngram
 from jiboo.errors import JibooError
+from jiboo.ngram import Ngram
 from jiboo.translator import CLAUSE, FORMAT_VERSION, LONGEST_PHRASE, QUESTION, phrase_key
 from jiboo_trainer import kneser_ney
 from jiboo_trainer.alignment import NULL, Table, align
@@ -31,6 +33,7 @@ _SLACK = 2  # unlinked characters that a translation may take in on each side
 _CHOICES = 8  # translations kept for a phrase
 _MOST_LONGER_PHRASES = 250_000
 _ORDER, _MOST_NGRAMS = 4, 200_000
+_UNTRANSLATED = -12.0  # about the score of a character that was never seen, as its own translation
 _RAREST_WORD = 1e-4  # the floor of a character's translation probability
 
 
@@ -51,10 +54,89 @@ class _Features(NamedTuple):
 _WEIGHTS = _Features(1.1, 0.65, 0.33, 0.25, 0.75, -2.2, 1.65, -0.3, -0.8, -1.4)
 
 
+class PhraseTable(NamedTuple):
+    """A translator in a form that can be changed. An alphabet only grows, so tokens keep their numbers."""
+
+    alphabet: list[str]
+    scores: dict[Phrase, float]
+    questions: set[Phrase]
+    model: Ngram
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        with np.load(path) as arrays:
+            alphabet, keys = arrays["alphabet"].tolist(), np.cumsum(arrays["key_step"], dtype=np.int64)
+            digits = keys[:, None] >> 16 * np.arange(LONGEST_PHRASE)[::-1] & 0xFFFF
+            sources = map("".join, np.array(["", *alphabet], object)[digits].tolist())
+            text = "".join(np.array(alphabet)[arrays["target"]].tolist())
+            edges = [0, *np.cumsum(arrays["length"], dtype=np.int64).tolist()]
+            phrases = list(zip(sources, (text[a:b] for a, b in pairwise(edges)), strict=True))
+            scores = dict(zip(phrases, arrays["score"].tolist(), strict=True))
+            return cls(alphabet, scores, set(compress(phrases, arrays["asks"])), ngram.from_arrays(arrays))
+
+    def save(self, path: Path) -> None:
+        token = {character: number for number, character in enumerate(self.alphabet)}
+        key = cache(lambda source: phrase_key(np.array([token[each] for each in source], np.int32)))
+        rows = sorted(
+            (key(source), score, target, (source, target) in self.questions)
+            for (source, target), score in self.scores.items()
+        )
+        keys, scores, targets, asks = zip(*rows, strict=True)
+        arrays: dict[str, Any] = {
+            "version": FORMAT_VERSION,
+            "alphabet": self.alphabet,
+            "key_step": np.diff(keys, prepend=0),
+            "score": np.array(scores, np.float16),
+            "length": np.array([len(target) for target in targets], np.uint8),
+            "target": np.array([token[each] for each in "".join(targets)], np.uint16),
+            "asks": asks,
+            **ngram.to_arrays(self.model),
+        }
+        with path.open("wb") as file:
+            np.savez_compressed(file, **arrays)
+
+    def adding(self, scores: Iterable[tuple[Phrase, float]]) -> Self:
+        """A phrase that it has already gains from the second opinion."""
+        merged = dict(self.scores)
+        for phrase, score in scores:
+            merged[phrase] = float(np.logaddexp(score, merged[phrase])) if phrase in merged else score
+        return self._replace(scores=merged)
+
+    def inverted(self) -> Iterator[tuple[Phrase, float]]:
+        """Its phrases from the other language, where the reward for length is for the new target's."""
+        for (source, target), score in self.scores.items():
+            if 0 < len(target) <= LONGEST_PHRASE:
+                yield (target, source), score + _WEIGHTS.length * (len(source) - len(target))
+
+    def learning(self, texts: Iterable[str], share: float) -> Self:
+        """With that `share` of its n-gram model taken from more text in the language that it writes."""
+        clauses = list(dict.fromkeys(filter(_USABLE.fullmatch, map(_bare, texts))))
+        grown = self.knowing("".join(clauses))
+        token = {character: number for number, character in enumerate(grown.alphabet)}
+        encoded = [[token[character] for character in clause] for clause in clauses]
+        return grown._mixed(encoded, share)
+
+    def knowing(self, characters: Iterable[str]) -> Self:
+        """Each character that is new to it translates as itself."""
+        if not (new := sorted({*characters} - {*self.alphabet})):
+            return self
+        grown = self._replace(alphabet=[*self.alphabet, *new])._mixed([], 1e-3)
+        return grown.adding(((character, character), _UNTRANSLATED) for character in new)
+
+    def _mixed(self, clauses: Sequence[Sequence[int]], share: float) -> Self:
+        most = len(self.model.token) + _MOST_NGRAMS
+        own = kneser_ney.estimate([(clauses, 1)], len(self.alphabet), _ORDER, _MOST_NGRAMS)
+        return self._replace(model=kneser_ney.interpolated([(self.model, 1 - share), (own, share)], most))
+
+
 def build_translator(corpora: Sequence[Corpus], path: Path) -> None:
+    learn_phrases(corpora).save(path)
+
+
+def learn_phrases(corpora: Sequence[Corpus]) -> PhraseTable:
     """Train on (Hokkien, Mandarin) pairs. Only the ratios of the corpora's weights matter."""
     joined = _joined(source for pairs, _ in corpora for source, _ in pairs)
-    corpora = [(_usable(pairs), weight / max(weight for _, weight in corpora)) for pairs, weight in corpora]
+    corpora = [(usable(pairs), weight / max(weight for _, weight in corpora)) for pairs, weight in corpora]
     pairs = [pair for corpus, _ in corpora for pair in corpus]
     weights = [weight for corpus, weight in corpora for _ in corpus]
     if not pairs:
@@ -70,32 +152,21 @@ def build_translator(corpora: Sequence[Corpus], path: Path) -> None:
     for character in alphabet:
         counts[character, character] += 0.02  # so that any text has some translation
     lexicons = _lexicon(alignment.forward, alphabet), _lexicon(alignment.backward, alphabet)
-    rows = sorted(
-        (phrase_key(np.array(encode(source), np.int32)), score, target, (source, target) in questions)
-        for (source, target), score in _best(_features(counts, *lexicons))
-    )
-    keys, scores, targets, asks = zip(*rows, strict=True)
     clauses = [([encode(target) for _, target in corpus], weight) for corpus, weight in corpora if corpus]
-    arrays: dict[str, Any] = {
-        "version": FORMAT_VERSION,
-        "alphabet": alphabet,
-        "key_step": np.diff(keys, prepend=0),
-        "score": np.array(scores, np.float16),
-        "length": np.array([len(target) for target in targets], np.uint8),
-        "target": np.array(encode("".join(targets)), np.uint16),
-        "asks": asks,
-        **ngram.to_arrays(kneser_ney.estimate(clauses, len(alphabet), _ORDER, _MOST_NGRAMS)),
-    }
-    with path.open("wb") as file:
-        np.savez_compressed(file, **arrays)
+    model = kneser_ney.estimate(clauses, len(alphabet), _ORDER, _MOST_NGRAMS)
+    return PhraseTable(alphabet, dict(_best(_features(counts, *lexicons))), questions, model)
 
 
-def _usable(pairs: Sequence[tuple[str, str]]) -> list[Phrase]:
+def _bare(text: str) -> str:
+    return "".join(CLAUSE.findall(text))
+
+
+def usable(pairs: Sequence[tuple[str, str]]) -> list[Phrase]:
     """Distinct pairs, without punctuation because speech has none.
 
     A translation far longer than its source is an explanation, which no subtitle should imitate.
     """
-    bare = (("".join(CLAUSE.findall(source)), "".join(CLAUSE.findall(target))) for source, target in pairs)
+    bare = ((_bare(source), _bare(target)) for source, target in pairs)
     return [
         (source, target)
         for source, target in dict.fromkeys(bare)

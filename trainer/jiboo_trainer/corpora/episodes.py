@@ -14,7 +14,7 @@ from jiboo.outputs import JSON_SUFFIX, OutputSet
 from jiboo.parting import HOKKIEN, ROMAN, Line, joined, likeness
 from jiboo.sidecars import Folder, fold
 from jiboo_trainer.corpora import reviewed, subtitles
-from jiboo_trainer.corpora.faults import Fault, Findings, Note
+from jiboo_trainer.corpora.faults import Fault, Findings, Lack, Note
 from jiboo_trainer.corpora.pairing import paired
 from jiboo_trainer.corpora.paths import lasting_name
 from jiboo_trainer.corpora.subtitles import Subtitles
@@ -127,7 +127,7 @@ class Shelf:
             if self._needed:
                 language = next(_NAMES[name] for field, name in _LEAD.items() if field in self._needed)
                 tag = "zh" if language == "Mandarin" else "nan"
-                yield Fault(str(path), f"has no {language} subtitles, such as {path.stem}.{tag}.srt")
+                yield Lack(str(path), f"has no {language} subtitles, such as {path.stem}.{tag}.srt")
             else:
                 yield Utterance(path, episode=episode, part=self._part)
             return

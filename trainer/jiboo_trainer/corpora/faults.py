@@ -28,6 +28,10 @@ class Fault(NamedTuple):
         return f"{self.place}: {self.cause}"
 
 
+class Lack(Fault):
+    """An episode has nothing of what is wanted, though it is sound."""
+
+
 class Note(str):
     """What the user should know, though nothing is wrong."""
 

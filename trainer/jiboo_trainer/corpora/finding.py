@@ -15,7 +15,7 @@ from jiboo_trainer.corpora.utterance import PARTS
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.tables import Table
 
-_TABLES = (".tsv", ".csv", ".jsonl")
+TABLES = (".tsv", ".csv", ".jsonl")
 
 
 def read(paths: Sequence[Path], needed: Collection[str]) -> Findings:
@@ -36,6 +36,11 @@ def read(paths: Sequence[Path], needed: Collection[str]) -> Findings:
     for folder, named in episodes.items():
         if os.path.realpath(folder) not in seen:
             yield from _episodes(folder, named, needed, "")
+
+
+def is_of_clips(path: Path) -> bool:
+    """Whether it is a table of clips, or a folder that is read by its tables."""
+    return bool(_tables(sorted(path.glob("[!.]*")))) if path.is_dir() else path.suffix.lower() in TABLES
 
 
 def _is_episode(path: Path) -> bool:
@@ -85,7 +90,7 @@ def _folder(folder: Path, needed: Collection[str], part: str, seen: set[str]) ->
 
 def _tables(paths: Sequence[Path]) -> list[Table]:
     """Those named for a part or as metadata, or else any with audio and text. Others are someone's notes."""
-    paths = [path for path in paths if path.suffix.lower() in _TABLES and path.is_file()]
+    paths = [path for path in paths if path.suffix.lower() in TABLES and path.is_file()]
     if metadata := [path for path in paths if path.name.lower() in audiofolder.METADATA]:
         return [_open(metadata[0])]
     if parts := [path for path in paths if path.stem.lower() in PARTS]:
@@ -93,5 +98,5 @@ def _tables(paths: Sequence[Path]) -> list[Table]:
     return [
         table
         for table in map(_open, paths)
-        if "audio" in table.columns and {"text", "roman"} & {*table.columns}
+        if "audio" in table.columns and {"text", "roman", "translation"} & {*table.columns}
     ]

@@ -13,7 +13,7 @@ from jiboo.parting import joined
 from jiboo.provenance import Origins, as_said, is_retyped, letters
 from jiboo.timing import STALE_ROMAN, UNCHECKED_SPLIT
 from jiboo_trainer.corpora import wording
-from jiboo_trainer.corpora.faults import Fault, Findings, Note
+from jiboo_trainer.corpora.faults import Fault, Findings, Lack, Note
 from jiboo_trainer.corpora.paths import lasting_name
 from jiboo_trainer.corpora.utterance import MANDARIN, Utterance
 
@@ -56,7 +56,7 @@ def utterances(document: Document, media: Media, part: str, place: str) -> Findi
     if not entries and RECORD in document.added:
         yield Note(f"{place}: has no transcribed speech")
     elif not checked:
-        yield Fault(place, f"has only a model's cues, which nobody has checked; {advice}")
+        yield Lack(place, f"has only a model's cues, which nobody has checked; {advice}")
     elif left_out := len(entries) - len(checked):
         yield Note(f"{place}: leaving out {left_out:,} of {len(entries):,} cues as unchecked; {advice}")
     heard = feeds.parse(document.added.get("heard", "auto"))

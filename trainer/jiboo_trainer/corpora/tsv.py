@@ -26,14 +26,15 @@ def read(table: Table, needed: Collection[str], part: str = "") -> Findings:
     return rows.utterances(table, needed, part, times=partial(_times, decimal_comma=decimal_comma))
 
 
-def write_table(path: Path, utterances: Sequence[Utterance]) -> None:
-    """Of recordings that stay where they are."""
+def write_table(path: Path, utterances: Sequence[Utterance], *further: str) -> None:
+    """Of recordings that stay where they are. `further` columns are fields of theirs, such as "roman"."""
     text = io.StringIO()
     writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-    writer.writerow(["audio", "start_ms", "end_ms", "speaker", "text"])
+    writer.writerow(["audio", "start_ms", "end_ms", "speaker", "text", *further])
     for each in utterances:
         times = ("", "") if each.end_ms is None else (each.start_ms, each.end_ms)
-        writer.writerow([each.audio.absolute(), *times, each.speaker, " ".join(each.text.split())])
+        cells = (" ".join(getattr(each, column).split()) for column in ("text", *further))
+        writer.writerow([each.audio.absolute(), *times, each.speaker, *cells])
     atomic.write_all({path: text.getvalue().encode(errors="backslashreplace")})
 
 

@@ -1,0 +1,1 @@
+"""`jiboo adapt`: from a subtitled archive to a pack that knows its voices and its names."""

@@ -1,0 +1,1 @@
+from small_texts import small_starter  # noqa: F401

@@ -1,0 +1,1 @@
+"""What a pack learns from an archive that has only Mandarin subtitles."""
