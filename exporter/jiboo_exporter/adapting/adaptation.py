@@ -12,20 +12,19 @@ from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jiboo import atomic, journal, recognisers, store
+from jiboo import atomic, journal
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.recogniser import open_decoder
-from jiboo.errors import UsageError
 from jiboo.features import FRAME_MS
 from jiboo.journal import Journal
-from jiboo.languages import Language
-from jiboo.pack import CARD, MANIFEST, Pack
+from jiboo.pack import CARD, Pack
 from jiboo.scoring import total_percent
 from jiboo.settings import Settings
 from jiboo.toolkit import Toolkits
 from jiboo.translator import Translator
 from jiboo.workers import in_order
 from jiboo_exporter.adapting import assembling, workplace
+from jiboo_exporter.adapting.casting import open_base, open_teacher
 from jiboo_exporter.adapting.workplace import CACHE, REPORT, Clock, Options
 from jiboo_trainer.adapting import measuring
 from jiboo_trainer.adapting.archive import Archive, Contents, Line
@@ -55,6 +54,12 @@ _SPEECH_HOURS_ON_GPU = 20
 _LEAST_SPEECH_MS = 3_600_000
 _USUAL_LINE_MS, _LONGEST_LINE_MS = 3500, 20_000
 
+_OUTCOMES = {
+    "better": "The adapted pack is better.",
+    "unproven": "The adapted pack is not surely better. More episodes or a better teacher may help.",
+    "worse": "The adapted pack did worse, so it was not kept.",
+}
+
 
 class Report(NamedTuple):
     lines: list[str]
@@ -82,9 +87,9 @@ class Tuned(NamedTuple):
 def adapt(options: Options, out: Path) -> Report:
     reporter = Reporter(None)
     try:
-        archive, base = Archive(options.archive, out, reporter.say), _open_base(options.model)
+        archive, base = Archive(options.archive, out, reporter.say), open_base(options.model)
         reminders = Reminders.read(options.data) if options.data else Reminders()
-        teacher = _open_teacher(options, base, reporter)
+        teacher = open_teacher(options.teacher, base, reporter.say)
         wanted = options._asdict() | {"model": base.sha256, "teacher": teacher.sha256}
         wanted |= {"archive": [path.resolve() for path in options.archive], "data": bool(options.data)}
         with workplace.opened(out, wanted, archive.stamp()) as folder:
@@ -115,38 +120,6 @@ def _report(folder: Path) -> Report:
     if (folder / LABELS).exists():
         lines.append(f"To train on the labels: jiboo train tg-asr --data {(folder / LABELS).parent}")
     return Report(lines, is_better)
-
-
-def _open_pack(name: str) -> Pack:
-    store.refuse_unexported(folder := store.find(name))
-    if not (folder / MANIFEST).exists():
-        raise UsageError(f"{name}: is no pack; `jiboo models` lists those that are installed")
-    if not (language := Language.of(pack := Pack.open(folder))).is_hokkien:
-        raise UsageError(
-            f"{name}: is for {language.name}, and only Hokkien is learnt from Mandarin subtitles"
-        )
-    return pack
-
-
-def _open_base(name: str) -> Pack:
-    if (pack := _open_pack(name)).component("recogniser").kind != recognisers.CTC:
-        raise UsageError(
-            f"{name}: only a CTC pack, such as the starter, can be adapted; large can be its --teacher"
-        )
-    for role in FILES:
-        pack.component(role)
-    return pack
-
-
-def _open_teacher(options: Options, base: Pack, reporter: Reporter) -> Pack:
-    if not options.teacher and not recognisers.is_on_this_computer(store.LARGE):
-        reporter.say(f"Labelling with {base.name}; --teacher large is much better, and downloads 1.6 GB once")
-        return base
-    name = options.teacher or store.LARGE
-    if (pack := _open_pack(name)).component("recogniser").kind not in (recognisers.CTC, recognisers.HEAD):
-        raise UsageError(f"{name}: cannot be the teacher, which is large or a CTC pack")
-    recognisers.open_model(name)  # which fetches what the user has named
-    return pack
 
 
 class Adaptation:
@@ -273,7 +246,7 @@ class Adaptation:
         labels = self._remembered(f"labels {number}", list[Label], partial(self._label, last, heard))
         minutes, kept = _minutes(labels), sum(bool(label.phrases) for label in labels)
         self._say(
-            f"Round {number}: {kept:,} of {len(labels):,} lines have labels, {minutes:,.0f} min of speech"
+            f"Round {number}: {kept:,} of {len(labels):,} lines have labels, {minutes:,.1f} min of speech"
         )
         new = last._replace(number=number, folder=self._work / f"round-{number}", labels=labels)
         self._write_texts(new)
@@ -385,13 +358,6 @@ class Adaptation:
             "",
         ]
         atomic.write_all({self._folder / REPORT: "\n".join(report).encode()})
-
-
-_OUTCOMES = {
-    "better": "The adapted pack is better.",
-    "unproven": "The adapted pack is not surely better. More episodes or a better teacher may help.",
-    "worse": "The adapted pack did worse, so it was not kept.",
-}
 
 
 def _decoder(pack: Pack) -> Decoder:

@@ -79,7 +79,7 @@ def card(
         "Episodes": f"{learnt.episodes:,}" if learnt.episodes else "not stated",
         "Lines of Mandarin subtitles": f"{learnt.subtitles:,}",
         "Names and other recurring words": f"{learnt.names:,}",
-        "Speech with labels": f"{learnt.minutes:,.0f} min",
+        "Speech with labels": f"{learnt.minutes:,.1f} min",
         "Cues that a person had reviewed": f"{learnt.reviewed:,}",
         "Teacher": teacher.name,
         "Rounds": str(learnt.rounds),

@@ -13,7 +13,7 @@ from jiboo.features import FRAME_MS
 from jiboo.hokkien import pronounce
 from jiboo_trainer.adapting.labels import Label
 from jiboo_trainer.adapting.texts import REVIEWED_WEIGHT
-from jiboo_trainer.corpora import Utterance
+from jiboo_trainer.corpora import Utterance, read_corpus
 from jiboo_trainer.ctc_lesson import starting_model
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.ctc_stage import CtcStage
@@ -21,20 +21,28 @@ from jiboo_trainer.learner import Learner, Lesson
 from jiboo_trainer.loop import Loop
 from jiboo_trainer.materials import Materials
 from jiboo_trainer.progress import Reporter
-from jiboo_trainer.recipe import Recipe, find_recipe, read_recipe
+from jiboo_trainer.recipe import find_recipe, read_recipe, validated
 from jiboo_trainer.run import Run
 from jiboo_trainer.sound_bank import Clip, SoundBank
 from jiboo_trainer.sources import Sources
 from jiboo_trainer.splicing import SpeechSet, Splicer, fits, row_lengths
-from jiboo_trainer.stage import Source, Speech
+from jiboo_trainer.stage import Source
 from jiboo_trainer.training import explaining_memory
 
 BATCH_SECONDS = 20
-LEARNING_RATE = 2e-4
 _MOST_PASSES = 15  # over the labelled speech in a round, beyond which it only learns their mistakes by heart
 _WORDS_SHARE = 0.2
 _WARMING_STEPS, _TIMED_STEPS = 2, 10
 _ARCHIVE = "archive"
+_SETTINGS = {
+    "shares": {_ARCHIVE: 1},
+    "batch_seconds": BATCH_SECONDS,
+    "frozen_layers": 1,
+    "dropout": 0.05,
+    "learning_rate": 2e-4,
+    "head_learning_rate": 4e-4,
+    "checkpoint_minutes": 2,
+}
 
 
 @dataclass(frozen=True)
@@ -48,9 +56,9 @@ class Reminders:
     @classmethod
     def read(cls, data: Path) -> "Reminders":
         recipe = read_recipe(find_recipe("starter"))
-        sources, sets = Sources(recipe, data), [each for each in recipe.speech if each.kind == "words"]
-        words = [word for speech in sets for word in sources.utterances(speech)]
-        return cls(words, sources.backgrounds, [*sets, *recipe.background])
+        sets = [each for each in recipe.speech if each.kind == "words"]
+        words = [word for speech in sets for word in read_corpus(data, speech.files, "roman")]
+        return cls(words, Sources(recipe, data).backgrounds, [*sets, *recipe.background])
 
 
 class Course:
@@ -58,7 +66,8 @@ class Course:
         self, bank: SoundBank, lines: Sequence[Utterance], labels: Sequence[Label], reminders: Reminders
     ) -> None:
         self._bank, longest = bank, row_lengths(BATCH_SECONDS)[-1]
-        self._clips, self._backgrounds = list[Clip](), [bank.clips[each] for each in reminders.backgrounds]
+        self._clips = list[Clip]()
+        self._backgrounds = [bank.clips[each] for each in reminders.backgrounds if each in bank.clips]
         for line, label in zip(lines, labels, strict=True):
             at = bank.clips[line].start
             phrases = [Clip(at + start, at + end, sounds) for start, end, sounds in label.phrases]
@@ -66,7 +75,8 @@ class Course:
                 REVIEWED_WEIGHT if line.text else 1
             )
             self._backgrounds += [Clip(at + start, at + end) for start, end in label.gaps]
-        words = (bank.trimmed(bank.clips[w])._replace(sounds=pronounce(w.roman)) for w in reminders.words)
+        usable = filter(bank.clips.__contains__, reminders.words)
+        words = (bank.trimmed(bank.clips[word])._replace(sounds=pronounce(word.roman)) for word in usable)
         self._words = [word for word in words if word.sounds]
 
     @property
@@ -86,7 +96,8 @@ class Course:
     ) -> Path:
         """From a pack or a stage, or from its checkpoint in `folder`. Gives the finished stage."""
         stage = _stage(f"round-{number}", base, steps)
-        recipe = Recipe(version=1, name="adapting", speech=[Speech(name=_ARCHIVE, files=".")], stage=[stage])
+        speech = {"name": _ARCHIVE, "files": "."}
+        recipe = validated({"version": 1, "name": "adapting", "speech": [speech], "stage": [stage]}, folder)
         run = Run(folder, recipe, folder)
         if not run.finished(stage.name):
             materials = Materials(run, stage, Sources(recipe, folder), reporter, accelerator)
@@ -112,15 +123,4 @@ class Course:
 
 
 def _stage(name: str, base: Path, steps: int) -> CtcStage:
-    return CtcStage(
-        name=name,
-        base=str(base.absolute()),
-        shares={_ARCHIVE: 1},
-        steps=steps,
-        batch_seconds=BATCH_SECONDS,
-        frozen_layers=1,
-        dropout=0.05,
-        learning_rate=LEARNING_RATE,
-        head_learning_rate=2 * LEARNING_RATE,
-        checkpoint_minutes=2,
-    )
+    return CtcStage.model_validate(_SETTINGS | {"name": name, "base": str(base.absolute()), "steps": steps})
