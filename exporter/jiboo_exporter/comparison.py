@@ -16,7 +16,7 @@ from jiboo.workers import usable_cores
 from jiboo_exporter.writers import Precision, Writer
 from jiboo_trainer.evaluation.conditions import Condition, guides_for
 from jiboo_trainer.evaluation.decoding import decode
-from jiboo_trainer.evaluation.listeners import listener, takes_guide
+from jiboo_trainer.evaluation.listeners import Listener, takes_guide
 from jiboo_trainer.evaluation.wording import counted, with_interval
 from jiboo_trainer.progress import Reporter
 from jiboo_trainer.sampling import spread
@@ -96,12 +96,12 @@ def compare(
 
     reporter.say(f"Decoding the dev set in {precision}")
     few = {condition: spread(texts, MOST_TIMED) for condition, texts in guides.items()}
-    timed = decode(listener(recogniser, pack), spread(dev.clips, MOST_TIMED), few, reporter)
+    timed = decode(Listener(recogniser, pack), spread(dev.clips, MOST_TIMED), few, reporter)
     # Bare, since a pack's aligner stands in for a Whisper that writes nonsense, and would hide a bad export.
-    after = decode(listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
+    after = decode(Listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
     reporter.say("Decoding it with the checkpoint")
     recogniser = writer.open_checkpoint(stage, pack)
-    before = decode(listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
+    before = decode(Listener(recogniser, pack, bare=True), dev.clips, guides, reporter)
 
     def figures(condition: Condition) -> Figures:
         old, new = (

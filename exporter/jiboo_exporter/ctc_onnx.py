@@ -20,12 +20,13 @@ from jiboo_exporter.writers import Precision
 from jiboo_trainer import ctc_graph
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_trunk import Trunk
+from jiboo_trainer.head_model import Head
 
-_FILE = "recogniser.onnx"
+FILE = "recogniser.onnx"
 
 
 class _Emitter(nn.Module):
-    def __init__(self, model: Trunk, outputs: int) -> None:
+    def __init__(self, model: nn.Module, outputs: int) -> None:
         super().__init__()
         self.model, self._outputs = model, outputs
 
@@ -50,24 +51,38 @@ def write_graph(
     model: Trunk, outputs: Sequence[str], pack: Path, precision: Precision, settings: Mapping[str, Any]
 ) -> Component:
     """`outputs` names the first so many of the model's own."""
-    path = pack / _FILE
+    path = pack / FILE
     if precision == "fp16":
         model.half()  # not the finished graph, since levels and filterbanks would overflow
     name, step = ("mel", FRAMES_PER_STEP) if model.bands else ("samples", FRAMES_PER_STEP * HOP)
     example = model_input(np.zeros(0, np.float32), model.bands, 50 * FRAMES_PER_STEP)
-    shape = {1: step * torch.export.Dim("steps", min=2, max=LONGEST_STEPS)}
-    graph = graphs.trace(
-        _Emitter(model, len(outputs)), (torch.from_numpy(example)[None],), (shape,), [name], outputs
-    )
-    state = {key: value.numpy() for key, value in model.state_dict().items()}
-    ctc_graph.describe(graph, model.settings, state)
+    length = step * torch.export.Dim("steps", min=2, max=LONGEST_STEPS)
+    graph = traced(model, torch.from_numpy(example)[None], length, name, outputs)
     if precision == "int8" and not model.bands:
         _level_rows(graph.graph)
+    files = store_graph(model, graph, path, precision)
+    return Component.of(pack, FILE, model.PACKED, "", settings, [file.name for file in files], precision)
+
+
+def _state(model: nn.Module) -> dict[str, Any]:
+    return {key: value.numpy() for key, value in model.state_dict().items()}
+
+
+def traced(
+    model: Trunk | Head, example: Tensor, length: Any, name: str, outputs: Sequence[str]
+) -> onnx.ModelProto:
+    """With a note of where each weight went, so that training can go on from the pack."""
+    graph = graphs.trace(_Emitter(model, len(outputs)), (example,), ({1: length},), [name], outputs)
+    ctc_graph.describe(graph, model.settings, _state(model))
+    return graph
+
+
+def store_graph(model: nn.Module, graph: onnx.ModelProto, path: Path, precision: Precision) -> list[Path]:
     files = graphs.store(graph, path) if precision == "fp16" else graphs.save(graph, path, precision)
     graph = onnx.load(path, load_external_data=False)
-    ctc_graph.complete(graph, state)
+    ctc_graph.complete(graph, _state(model))
     onnx.save(graph, path)
-    return Component.of(pack, _FILE, model.PACKED, "", settings, [file.name for file in files], precision)
+    return files
 
 
 def _level_rows(graph: onnx.GraphProto) -> None:

@@ -10,7 +10,7 @@ from jiboo_exporter.comparison import Comparison, megabytes, size_of
 from jiboo_exporter.licences import shown
 from jiboo_exporter.provenance import Provenance
 from jiboo_trainer.stage import Stage
-from jiboo_trainer.text_models import FILES
+from jiboo_trainer.text_models import FILES, MANDARIN_FILES
 
 if TYPE_CHECKING:
     from jiboo_exporter.separator_onnx import Check
@@ -20,6 +20,7 @@ _SOURCE_HEADER = ("Files", "Source", "Licence")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 _KINDS = {
     "ctc": "a CTC model with an n-gram language model. A Mandarin guide helps it choose characters",
+    "head": "a CTC head on a stock Whisper's encoder, with an n-gram language model. It needs that Whisper",
     "whisper": "a Whisper model, which takes no guide. A CTC aligner times its text",
     "pgca": "a Whisper model that reads a Mandarin guide through gated cross-attention (PGCA). "
     "A CTC aligner times its text",
@@ -119,7 +120,9 @@ def _maker(role: str, origin: Provenance, inherited: Sequence[str]) -> str:
         return "the starter pack"
     if role == "speech_detector":
         return "the Silero Team (Silero VAD)"
-    return "this run" if role in ("recogniser", "separator", ROLE, *FILES) else "its publisher"
+    return (
+        "this run" if role in ("recogniser", "separator", ROLE, *FILES, *MANDARIN_FILES) else "its publisher"
+    )
 
 
 def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:

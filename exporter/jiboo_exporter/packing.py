@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from jiboo.ctc.recogniser import KIND
 from jiboo.errors import UsageError, no_such
 from jiboo.pack import CARD, MANIFEST, Component, Pack
+from jiboo.recognisers import HEAD
 from jiboo.separation import ROLE
 from jiboo_exporter import licences
 from jiboo_exporter.comparison import MOST_CER_LOST, Comparison, compare
@@ -24,7 +25,7 @@ from jiboo_trainer.progress import Reporter
 from jiboo_trainer.run import Run
 from jiboo_trainer.sources import DevSet, Sources
 from jiboo_trainer.stage import Stage
-from jiboo_trainer.text_models import FILES
+from jiboo_trainer.text_models import FILES, MANDARIN_FILES
 
 if TYPE_CHECKING:
     from jiboo_exporter.separator_onnx import Check
@@ -124,18 +125,22 @@ def _add_text_models(
     starter, inherited = Pack.open(), list[str]()
     if (recogniser := components["recogniser"]).kind == KIND:
         components["recogniser"] = replace(recogniser, settings=run.recipe.weights._asdict())
+    elif recogniser.kind == HEAD:
+        components["recogniser"] = replace(
+            recogniser, settings=recogniser.settings | run.recipe.weights._asdict()
+        )
     else:
         shutil.copyfile(starter.path("recogniser"), folder / "aligner.onnx")
         components["aligner"] = replace(starter.component("recogniser"), file="aligner.onnx")
         inherited.append("aligner")
     text = run.text if run.text.exists() else text_models(run, reporter)
-    for role, file in FILES.items():
-        if not (text / file).exists():  # the translator, for a language with no Mandarin to learn from
+    for role, file in (FILES | MANDARIN_FILES).items():
+        if not (text / file).exists():  # for a recipe with no Mandarin to learn from
             continue
         shutil.copyfile(text / file, folder / file)
         licence = licences.of_data(run.recipe.text) if run.recipe.text else starter.component(role).licence
         components[role] = Component.of(folder, file, "arrays", licence)
-    inherited += [] if run.recipe.text else FILES
+    inherited += [] if run.recipe.text else FILES | MANDARIN_FILES
     return inherited
 
 

@@ -22,9 +22,9 @@ from jiboo.pgca.networks import (
     Settings,
 )
 from jiboo.pgca.recogniser import PgcaRecogniser
+from jiboo.recogniser import MANDARIN
 from jiboo.recognisers import PGCA
 from jiboo.terminal import complain
-from jiboo.whisper.recogniser import MANDARIN
 from jiboo_exporter import graphs, licences, translator_ct2
 from jiboo_exporter.centring import centre
 from jiboo_exporter.pgca_networks import Decoder, Encoder, Reader

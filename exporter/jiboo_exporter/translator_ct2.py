@@ -9,8 +9,8 @@ from ctranslate2.converters.transformers import M2M100Loader
 
 from jiboo.pack import Component
 from jiboo.pgca.translator import KIND, ROLE, SENTENCEPIECE
+from jiboo.recogniser import MANDARIN
 from jiboo.whisper.engine import TOKENIZER, WEIGHTS
-from jiboo.whisper.recogniser import MANDARIN
 from jiboo_trainer.guides.translators import Translator
 
 

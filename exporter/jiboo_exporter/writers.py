@@ -13,6 +13,7 @@ Precision = Literal["int8", "fp16"]
 # By name, so that an export loads only the libraries that its kind needs.
 WRITERS = {
     "ctc": "jiboo_exporter.ctc_onnx",
+    "head": "jiboo_exporter.head_onnx",
     "whisper": "jiboo_exporter.whisper_ct2",
     "pgca": "jiboo_exporter.pgca_onnx",
     "letters": "jiboo_exporter.letters_onnx",

@@ -14,6 +14,7 @@ from typing import Any
 
 from jiboo import __version__, inventory, recognisers, store, wheels
 from jiboo.errors import OutputError, PackError, UsageError, no_such
+from jiboo.large.opening import Headed, encoder_of
 from jiboo.pack import CARD, MANIFEST, STARTER, Pack, file_sha256
 from jiboo.platforms import Platform
 from jiboo.whisper import sources
@@ -68,27 +69,41 @@ def _take_models(models: Sequence[str], files: Files) -> list[dict[str, str]]:
             if "--model-writes" in str(error):
                 error.add_note("give that to `jiboo models add` or `download` first, and bundle it by name")
             raise
-        if isinstance(pack, Borrowed):
-            name = pack.name if "/" in pack.name else f"local/{pack.name}"
-            entry = {"name": name, "folder": f"whisper/{name}", "writes": inventory.spoken(pack.language)}
-            source, names = pack.whisper, inventory.whisper_files(pack.whisper)
-            is_fit = bool(sources.HUB_NAME.fullmatch(name))
-        elif pack.sha256 == Pack.listed(STARTER).sha256:
-            continue  # it is in the wheel
-        else:
-            pack.component("recogniser")  # or the installer would refuse it, far from any network
-            name = model if store.installed(model) == pack.folder else pack.name
-            entry = {"name": name, "folder": f"packs/{name}"}
-            card = [CARD] * ((pack.folder / CARD).is_file() and not (pack.folder / CARD).is_symlink())
-            source, names = pack.folder, [MANIFEST, *card, *pack.checksums]
-            is_fit = store.is_name(name) and name.lower() != store.BUILT_IN
-        if not is_fit or name.casefold() in listed:
-            raise PackError(
-                f"{model}: cannot be called {name} there; rename it with `jiboo models add --name`"
+        for entry, source, names in _parts(pack, model):
+            name, is_whisper = entry["name"], "writes" in entry
+            if is_whisper and listed.get(name.casefold()) == entry and isinstance(pack, Headed):
+                continue  # several heads may stand on one Whisper
+            is_fit = (
+                sources.HUB_NAME.fullmatch(name)
+                if is_whisper
+                else store.is_name(name) and name.lower() != store.BUILT_IN
             )
-        listed[name.casefold()] = entry
-        files |= {f"{entry['folder']}/{file}": source / file for file in names}
+            if not is_fit or name.casefold() in listed:
+                raise PackError(
+                    f"{model}: cannot be called {name} there; rename it with `jiboo models add --name`"
+                )
+            listed[name.casefold()] = entry
+            files |= {f"{entry['folder']}/{file}": source / file for file in names}
     return list(listed.values())
+
+
+def _parts(pack: Pack, model: str) -> Iterator[tuple[dict[str, str], Path, list[str]]]:
+    """Each one's entry in the bundle's list, its folder and its files. The wheel holds the built-in packs."""
+    if isinstance(pack, Borrowed):
+        name = pack.name if "/" in pack.name else f"local/{pack.name}"
+        writes = inventory.spoken(pack.language)
+        if isinstance(pack, Headed):
+            name, writes = encoder_of(pack.own), "mandarin"
+        entry = {"name": name, "folder": f"whisper/{name}", "writes": writes}
+        yield entry, pack.whisper, inventory.whisper_files(pack.whisper)
+        if not isinstance(pack, Headed):
+            return
+        pack = pack.own
+    if pack.folder != store.LARGE_FOLDER and pack.sha256 != Pack.listed(STARTER).sha256:
+        pack.component("recogniser")  # or the installer would refuse it, far from any network
+        name = model if store.installed(model) == pack.folder else pack.name
+        card = [CARD] * ((pack.folder / CARD).is_file() and not (pack.folder / CARD).is_symlink())
+        yield {"name": name, "folder": f"packs/{name}"}, pack.folder, [MANIFEST, *card, *pack.checksums]
 
 
 def _instructions(target: Platform, extras: Sequence[str], models: list[dict[str, str]]) -> Files:

@@ -21,6 +21,7 @@ class Cue:
     # With the repetitions and false starts that were cleaned from `text` and `roman`; empty if none were.
     verbatim_text: str = ""
     verbatim_roman: str = ""
+    spoken_language: str = ""  # a code, if most of it was spoken in another than the file's own
 
     @property
     def needs_review(self) -> bool:

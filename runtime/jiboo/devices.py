@@ -66,6 +66,11 @@ def choose(name: str, pack: "Pack") -> Device:
     if name == "auto" and (gpus.hidden() or not (gpus.has_driver() or gpus.has_card())):
         return CPU
     recogniser = pack.component("recogniser")
+    if "speech_translator" in pack.components:  # which is the slower by far
+        from jiboo.whisper.borrowing import translator_folder
+
+        recogniser = pack.component("speech_translator")
+        recogniser = replace(recogniser, file=str(translator_folder(pack).absolute() / recogniser.file))
     engine = ONNX_RUNTIME if "onnx" in recogniser.kind else CTRANSLATE2
     if engine == ONNX_RUNTIME and recogniser.precision == "int8":
         why = f"the pack {pack.name} is int8 ONNX, which only the CPU runs; an fp16 export would use the GPU"

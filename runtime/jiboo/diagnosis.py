@@ -164,7 +164,12 @@ def _models() -> Iterator[Finding]:
         except JibooError as error:
             again = f"jiboo models remove {model.name}, and add it again"
             advice = "upgrade Jiboo" if "newer release" in str(error) else again
-            yield Finding("broken", "models", str(error), _AGAIN if model.name == store.BUILT_IN else advice)
+            yield Finding(
+                "broken",
+                "models",
+                str(error),
+                _AGAIN if model.folder.parent == store.LARGE_FOLDER.parent else advice,
+            )
         else:
             state = "checksums match" if is_checked else "jiboo models verify reads it through"
             yield Finding("ok", "models", f"{model.name}: {model.kind}, {size / 1e6:.0f} MB; {state}")

@@ -30,7 +30,7 @@ _FIELDS = {
 }
 _CUE_FIELDS = {
     *("id", "start_ms", "end_ms", "text", "roman", "translation", "verbatim_text", "verbatim_roman"),
-    *("confidence", "from_guide", "edited", "needs_review", "broken_rules", "characters"),
+    *("confidence", "from_guide", "edited", "needs_review", "broken_rules", "characters", "spoken_language"),
 }
 
 
@@ -272,6 +272,7 @@ def cue_fields(entry: Entry) -> dict[str, Any]:
         "roman": cue.roman,
         "translation": cue.translation,
         **(verbatim if cue.verbatim_text else {}),
+        **({"spoken_language": cue.spoken_language} if cue.spoken_language else {}),
         "from_guide": cue.from_guide,
         "edited": entry.edited,
         "needs_review": entry.needs_review,
@@ -377,6 +378,7 @@ def _entry(fields: Any, number: int) -> Entry:
             broken_rules=_list(fields, "broken_rules", str),
             verbatim_text=_get(fields, "verbatim_text", str, ""),
             verbatim_roman=_get(fields, "verbatim_roman", str, ""),
+            spoken_language=_get(fields, "spoken_language", str, ""),
         )
         added = (
             {} if fields.keys() <= _CUE_FIELDS else {n: v for n, v in fields.items() if n not in _CUE_FIELDS}

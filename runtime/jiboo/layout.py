@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from operator import attrgetter, itemgetter
-from statistics import fmean
+from statistics import fmean, mode
 
 from jiboo import breaks
 from jiboo.cue import Cue
@@ -172,7 +172,7 @@ class Layout:
         text = self._text(words)
         characters = tuple(character for word in words for character in word.characters)
         comma = "," if self._profile.comma.strip() else ""
-        romans = (word.roman + comma * pause for word, pause in self._pauses(words))
+        romans = (word.roman + comma * pause for word, pause in self._pauses(words) if not word.language)
         return Cue(
             start_ms=words[0].start_ms,
             end_ms=words[-1].end_ms,
@@ -182,6 +182,7 @@ class Layout:
             confidence=fmean(character.confidence for character in characters),
             characters=characters,
             from_guide=bool(guide_text),
+            spoken_language=mode(word.language for word in words for _ in word.characters),
         )
 
     def _text(self, words: Sequence[Word]) -> str:

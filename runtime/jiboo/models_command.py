@@ -35,7 +35,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = action("add", _add, "install a pack from a folder or a zip file, such as on a USB stick")
     add.add_argument("source", metavar="FOLDER|ZIP")
     download = action("download", _download, "install a pack from an address or a Hugging Face repository")
-    download.add_argument("source", metavar="ADDRESS|OWNER/NAME")
+    download.add_argument("source", metavar="large|ADDRESS|OWNER/NAME")
     for each in (add, download):
         each.add_argument("--name", help="what to call it (default: its own name)")
         each.add_argument("--replace", action="store_true", help="replace a model of the same name")
@@ -70,11 +70,20 @@ def _list(args: argparse.Namespace) -> int:
     rows = [("NAME", "RECOGNISER", "WRITES", "SIZE", "")]
     for model, size in sizes.items():
         kind = f"{model.kind} {model.precision}"
-        rows.append((model.name, kind, model.writes, f"{size / 1e6:.0f} MB", model.fault))
+        rows.append(
+            (model.name, kind, model.writes, f"{size / 1e6:.0f} MB", model.fault or _lack(model.name))
+        )
     for line in table(rows):
         say(line)
     say(f"Installed models are kept in {folders.home()}")
     return 0
+
+
+def _lack(name: str) -> str:
+    from jiboo import recognisers, store
+
+    is_absent = name == store.LARGE and not recognisers.is_on_this_computer(name)
+    return "its Whisper is downloaded at first use (1.6 GB)" * is_absent
 
 
 def _add(args: argparse.Namespace) -> int:
@@ -98,9 +107,11 @@ def _add(args: argparse.Namespace) -> int:
 
 
 def _download(args: argparse.Namespace) -> int:
-    from jiboo import downloads, pack_sources, recognisers
+    from jiboo import downloads, pack_sources, recognisers, store
     from jiboo.whisper import sources
 
+    if args.source == store.LARGE:
+        return _installed(recognisers.open_model(store.LARGE).name)
     if args.model_writes:
         if args.name or args.sha256 or args.replace or not sources.hub_name(args.source):
             raise UsageError("with --model-writes, give a Whisper model's hub name and no other option")

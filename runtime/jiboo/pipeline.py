@@ -23,7 +23,7 @@ from jiboo.pack import Pack
 from jiboo.pairing import Pairing
 from jiboo.profile import Profile
 from jiboo.recogniser import SAMPLE_RATE, SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span, Word
-from jiboo.recognisers import open_recogniser, quickest
+from jiboo.recognisers import gathered, open_recogniser, quickest
 from jiboo.script import Script
 from jiboo.separation.stage import Separation
 from jiboo.speech import SpeechDetector
@@ -81,7 +81,7 @@ class Pipeline:
         `cast` hears the voice of every word, and can then say who speaks in each cue.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
-        found = (spans or self.detector.spans)(measured)
+        found = gathered(self.recogniser, (spans or self.detector.spans)(measured), self.separation.clean)
         waiting = deque[Span]()  # for their words
         guided = ((span, pairing.during(span)) for span in _queued(found, waiting))
         jobs = ((span, partial(self._recognise, self.recogniser, span, over)) for span, over in guided)
@@ -126,7 +126,7 @@ class Pipeline:
         return self.written(self._recognise(recogniser, span, guide))
 
     def _recognise(self, recogniser: Recogniser, span: Span, guide: Sequence[GuideCue]) -> tuple[Word, ...]:
-        clean = Span(span.start_ms, self.separation.clean(span.samples))
+        clean = replace(span, samples=self.separation.clean(span.samples))
         return recogniser.recognise([clean], [guide if recogniser.takes_guide else ()])[0].words
 
     def written(self, heard: Sequence[Word]) -> tuple[Word, ...]:

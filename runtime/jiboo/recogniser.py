@@ -14,6 +14,7 @@ else:
 
 SAMPLE_RATE = 16_000
 SAMPLES_PER_MS = SAMPLE_RATE // 1000
+MANDARIN = "zh"
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,6 +59,7 @@ class Word:
     mandarin: GuideCue | None = None  # the line that a model wrote for the speech that this word is part of
     gap: str = ""  # the space between it and the next word, in a language that writes one
     turn: float = 0.0  # the evidence that it is another person's than the word before; 1 is enough
+    language: str = ""  # if it was spoken in another than the pack's own
 
     @property
     def opens_turn(self) -> bool:

@@ -29,6 +29,7 @@ class Options(TypedDict, total=False):
     glossary: StrPath | None
     model: StrPath | None
     model_writes: str | None
+    speech_translator: StrPath | None
     device: str | None
     separate: str | None
     separator: StrPath | None
@@ -54,6 +55,7 @@ _FILES = {
     "out": (),
     "glossary": ("none",),
     "model": ("starter",),
+    "speech_translator": ("none",),
     "profile": BUILT_IN,
     "font": (),
     "separator": separation.SEPARATORS,
@@ -74,6 +76,7 @@ class Settings:
     glossary: StrPath = "none"
     model: StrPath = "starter"
     model_writes: str | None = None  # None for what a Whisper model was last said to write
+    speech_translator: StrPath = "none"
     device: str = "auto"
     separate: str = "auto"
     separator: StrPath = separation.SMALL
@@ -209,9 +212,10 @@ def _located(key: str, value: str, folder: Path) -> StrPath:
         return path
     if key == "font" and not path.suffix:
         return value  # an installed family
-    if key == "model" and recognisers.is_on_this_computer(value):
-        return value
-    if key == "model":
-        raise ValueError(f"model names {path}, which does not exist; only --model may download one")
+    if key in ("model", "speech_translator"):
+        if recognisers.is_on_this_computer(value):
+            return value
+        option = key.replace("_", "-")
+        raise ValueError(f"{key} names {path}, which does not exist; only --{option} may download one")
     built_in = f"; built in are {', '.join(BUILT_IN)}" * (key == "profile")
     raise ValueError(f"{key} names {path}, which does not exist{built_in}")

@@ -13,7 +13,8 @@ from jiboo import folders
 from jiboo.errors import PackError, no_such
 from jiboo.pack import MANIFEST, STARTER, stays_inside
 
-BUILT_IN = "starter"
+BUILT_IN, LARGE = "starter", "large"
+LARGE_FOLDER = STARTER.parent / LARGE  # an installed pack of that name takes its place
 _NAME = re.compile(r"\w[\w.+-]{0,79}")
 _SCRATCH = ".partial-"
 _ABANDONED_S = 24 * 3600
@@ -30,15 +31,21 @@ def is_name(name: str) -> bool:
 def names() -> list[str]:
     with touching(packs()), suppress(FileNotFoundError):
         there = (path.name for path in packs().iterdir() if not path.is_file() and is_name(path.name))
-        return [BUILT_IN, *sorted(name for name in there if name.lower() != BUILT_IN)]
-    return [BUILT_IN]
+        return [
+            BUILT_IN,
+            LARGE,
+            *sorted(name for name in there if name.lower() != BUILT_IN and name != LARGE),
+        ]
+    return [BUILT_IN, LARGE]
 
 
 def installed(name: str) -> Path | None:
     """The folder of the pack with this name."""
     if name.lower() == BUILT_IN:
         return STARTER
-    return packs() / name if is_name(name) and os.path.lexists(packs() / name) else None
+    if is_name(name) and os.path.lexists(packs() / name):
+        return packs() / name
+    return LARGE_FOLDER if name == LARGE else None
 
 
 def find(model: str | os.PathLike[str]) -> Path:
@@ -67,7 +74,7 @@ def refuse_unexported(folder: Path) -> None:
 def removable(name: str) -> Path:
     if not (folder := installed(name)):
         raise PackError(no_such("installed model", name, names()))
-    if folder == STARTER:
+    if folder in (STARTER, LARGE_FOLDER):
         raise PackError(f"{name} is part of Jiboo, and cannot be removed")
     check_ours(folder)
     return folder

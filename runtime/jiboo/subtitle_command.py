@@ -77,6 +77,7 @@ def _add_folder_arguments(many: "argparse._ArgumentGroup") -> None:
 def add_pipeline_arguments(parser: argparse.ArgumentParser, heard: "argparse._ArgumentGroup") -> None:
     heard.add_argument("--glossary", metavar="FILE|none", help="names and terms, one on each line")
     recognisers.add_arguments(heard)
+    recognisers.add_translator_argument(heard)
     devices.add_argument(heard)
     separation.add_arguments(heard)
     parser.add_argument("--profile", metavar="NAME|FILE", help="the house style (default: default)")

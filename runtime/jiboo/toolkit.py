@@ -75,7 +75,7 @@ class Toolkits:
     """Holds one pipeline at a time, so memory does not grow with the number of series in a run."""
 
     def __init__(self) -> None:
-        self._packs: dict[tuple[StrPath, str | None], Pack] = {}
+        self._packs: dict[tuple[StrPath, str | None, StrPath], Pack] = {}
         self._last: Toolkit | None = None
         self._fresh = False
 
@@ -91,7 +91,11 @@ class Toolkits:
                     f"--script times a Hokkien transcript, and this model is for {language.name}"
                 )
             profile = Profile.read(_name(settings.profile), language.script)
-            separation = Separation.choose(settings.separate, settings.separator, settings.device)
+            # A stock Whisper hears through music, and separation only costs it words.
+            separate = (
+                "off" if settings.separate == "auto" and "head" in pack.components else settings.separate
+            )
+            separation = Separation.choose(separate, settings.separator, settings.device)
             models = Models(pack, profile, _glossary(settings), settings.device, separation)
             if self._last and self._last.models == models:
                 models = self._last.models
@@ -99,7 +103,7 @@ class Toolkits:
         return self._last
 
     def _pack(self, settings: Settings) -> Pack:
-        if (model := (settings.model, settings.model_writes)) not in self._packs:
+        if (model := (settings.model, settings.model_writes, settings.speech_translator)) not in self._packs:
             self._packs[model] = open_model(*model)
         return self._packs[model]
 

@@ -1,5 +1,6 @@
 """Hokkien to Mandarin, left to right, by a table of phrases and a Mandarin n-gram model."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 from zipfile import BadZipFile
@@ -60,6 +61,16 @@ class Translator:
         text = CLAUSE.sub(lambda clause: self._clause(clause[0]), text)
         first, *between = text.split(_TERM, len(terms))
         return first + "".join(term + after for (*_, term), after in zip(terms, between, strict=True))
+
+    def fluency(self, state: int, parts: Iterable[str]) -> tuple[float, int]:
+        """The n-gram model's log probability of more Mandarin, and its state after. A mark ends a clause."""
+        total = 0.0
+        for part in parts:
+            cost, state = advance(
+                self._model, state, self._token.get(part, UNKNOWN) if part.isalnum() else BOUNDARY
+            )
+            total += cost
+        return total, state
 
     def _clause(self, clause: str) -> str:
         source = [BOUNDARY, *(self._token.get(character, UNKNOWN) for character in clause), BOUNDARY]

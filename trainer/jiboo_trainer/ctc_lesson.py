@@ -56,21 +56,26 @@ def starting_model(stage: CtcStage, base: str) -> CtcModel:
 def open_teacher(stage: SplicingStage, materials: Materials) -> Teacher | None:
     if not stage.teacher:
         return None
-    accelerator = materials.accelerator
-    dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
-    teacher = Teacher(materials.locate(stage.teacher), accelerator.device, dtype)
+    teacher = _teacher(stage.teacher, materials)
     if isinstance(stage, CtcStage) and stage.imitation and not teacher.is_ctc:
         raise TrainingError(stage.cannot_imitate())
     return teacher
+
+
+def _teacher(name: str, materials: Materials) -> Teacher:
+    accelerator = materials.accelerator
+    dtype = torch.bfloat16 if accelerator.mixed_precision == "bf16" else torch.float32
+    return Teacher(materials.locate(name), accelerator.device, dtype)
 
 
 def speech_sets(
     stage: SplicingStage, teacher: Teacher | None, materials: Materials, batch_seconds: float
 ) -> list[SpeechSet]:
     labeller, longest = Labeller(materials, teacher), row_lengths(batch_seconds)[-1]
+    own = {name: Labeller(materials, _teacher(model, materials)) for name, model in stage.labellers.items()}
     return [
         SpeechSet(
-            _clips(speech, stage, labeller, materials, longest),
+            _clips(speech, stage, own.get(speech.name, labeller), materials, longest),
             share,
             speech.kind == "words",
             speech.kind in ("foreign", "mandarin"),

@@ -5,19 +5,25 @@ from typing import Literal
 
 from pydantic import Field, PositiveFloat
 
-from jiboo_trainer.stage import Layers, Speech, Stage
+from jiboo_trainer.stage import Layers, Speech, Stage, refuse_unknown
 
 
 class SplicingStage(Stage):
     """A stage that learns Hokkien's sounds from clips that it splices itself."""
 
     shares: dict[str, PositiveFloat] = Field(min_length=1)
+    labellers: dict[str, str] = {}  # by speech set, a model that labels it in place of the teacher
+
+    def models(self) -> list[str]:
+        return [*super().models(), *self.labellers.values()]
 
     def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
+        refuse_unknown(self.labellers, self.shares, "share")
         used = {speech[name].kind for name in self.shares}
         if "spliced" in used:
             raise ValueError(f"stage '{self.name}' splices words itself, and cannot use a spliced set")
-        if not self.teacher and used & {"unlabelled", "foreign"}:
+        unlabelled = {name for name in self.shares if speech[name].kind in ("unlabelled", "foreign")}
+        if not self.teacher and unlabelled - self.labellers.keys():
             raise ValueError(f"stage '{self.name}' needs a teacher")
 
 
@@ -27,9 +33,9 @@ class HeadStage(SplicingStage):
     kind: Literal["head"] = "head"
     windows: int = Field(gt=0)  # of 30 seconds, each encoded once and learnt from many times
     batch: int = Field(2, gt=0)  # windows
-    width: int = Field(384, ge=8)  # these two shape a new head
-    depth: int = Field(3, ge=0)
-    dropout: float = Field(0.15, ge=0, lt=1)
+    width: int = Field(256, ge=8)  # these two shape a new head
+    depth: int = Field(2, ge=0)
+    dropout: float = Field(0.3, ge=0, lt=1)
 
 
 class CtcStage(SplicingStage):

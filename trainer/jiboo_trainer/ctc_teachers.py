@@ -66,7 +66,7 @@ def trained_head(name: str) -> Head | None:
 
 def open_encoder(name: str, device: torch.device) -> Encoder:
     where = Device("cuda", device.index or 0, "auto") if device.type == "cuda" else CPU
-    return Encoder(sources.find(name), where, torch.get_num_threads())
+    return Encoder(sources.from_hub(name), where, torch.get_num_threads())
 
 
 class HeadedEncoder:

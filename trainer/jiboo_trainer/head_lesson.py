@@ -12,11 +12,13 @@ from torch.nn import functional
 
 from jiboo.ctc.emissions import FRAMES_PER_STEP
 from jiboo.recogniser import Floats
+from jiboo.whisper import sources
 from jiboo_trainer.augmentation import Augmenter
 from jiboo_trainer.ctc_lesson import open_teacher, speech_sets
 from jiboo_trainer.ctc_objective import label_losses
 from jiboo_trainer.ctc_stage import HeadStage
 from jiboo_trainer.ctc_teachers import open_encoder, trained_head
+from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.head_model import STATES_PER_STEP, Head
 from jiboo_trainer.head_windows import WINDOW_SECONDS, Window, Windows, encoded
 from jiboo_trainer.loop import Lesson
@@ -49,9 +51,20 @@ class HeadObjective(nn.Module):
         return label_losses(outputs, window.units, window.tones, window.labels, speech)
 
 
+def starting_point(stage: HeadStage, materials: Materials) -> tuple[Head | None, str]:
+    """The head to go on from, if any, and the name of its Whisper, by which a pack will ask for it."""
+    if earlier := trained_head(base := materials.locate(stage.base)):
+        return earlier, earlier.settings["encoder"]
+    if Path(base).is_dir() or not sources.HUB_NAME.fullmatch(base):
+        raise TrainingError(
+            f"{stage.name}: its base must be a head, or a Whisper model by name; "
+            "`jiboo models add FOLDER --model-writes mandarin` gives a folder one"
+        )
+    return None, base
+
+
 def prepare(stage: HeadStage, materials: Materials, seed: int) -> Lesson:
-    earlier, bank = trained_head(materials.locate(stage.base)), materials.bank
-    name = earlier.settings["encoder"] if earlier else materials.locate(stage.base)
+    (earlier, name), bank = starting_point(stage, materials), materials.bank
     sets = speech_sets(stage, open_teacher(stage, materials), materials, WINDOW_SECONDS)
     splicer = Splicer(bank, sets, materials.backgrounds, WINDOW_SECONDS, seed)
     encoder = open_encoder(name, materials.accelerator.device)

@@ -41,7 +41,7 @@ class Head(nn.Module):
     spread: Tensor
 
     def __init__(self, encoder: str, states: int, width: int, depth: int) -> None:
-        """`encoder` is a hub name or a folder, and `states` the width of its output."""
+        """`encoder` is the name of a Whisper model, and `states` the width of its output."""
         super().__init__()
         self.settings: dict[str, Any] = {"encoder": encoder, "states": states, "width": width, "depth": depth}
         self.register_buffer("mean", torch.zeros(states))  # a few channels are far larger than the rest

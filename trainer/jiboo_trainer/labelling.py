@@ -23,6 +23,7 @@ from jiboo.pack import Pack
 from jiboo.recogniser import GuideCue
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_teachers import HeadedEncoder, PackedModel, Teacher, guide_cues
+from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.materials import Materials
 from jiboo_trainer.readings import Reader
 from jiboo_trainer.sound_bank import Clip
@@ -88,6 +89,8 @@ class Labeller:
 
     def foreign(self, name: str) -> list[Clip]:
         """Other languages' phrases, each as the nearest Hokkien syllables, whether or not they make sense."""
+        if not (self._teacher and self._teacher.hears_sounds):
+            raise TrainingError(f"only a CTC model or a head can label '{name}', which is foreign speech")
         decoder = copy(self._materials.decoder)
         decoder.weights = decoder.weights._replace(language=0.1, syllable=2.0, run_on=0.0)
         jobs = [_Job(self._bank.trimmed(job.clip), "", {}) for job in self._pieces(name)]

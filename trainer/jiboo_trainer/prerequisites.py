@@ -6,7 +6,7 @@ Models are opened whole, which downloads them, so that the rest of the run needs
 from collections.abc import Mapping
 
 from jiboo_trainer.corpora import MANDARIN
-from jiboo_trainer.ctc_stage import CtcStage
+from jiboo_trainer.ctc_stage import CtcStage, HeadStage
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.letters.settings import LetterStage, PretrainingStage
 from jiboo_trainer.materials import Materials
@@ -39,6 +39,11 @@ def check(materials: Materials, is_next: bool) -> None:
             starting_model(stage, materials.locate(stage.base))
         if stage.teacher in outside:
             open_teacher(stage, materials)
+    elif isinstance(stage, HeadStage) and stage.base in outside:
+        from jiboo.whisper.sources import from_hub
+        from jiboo_trainer.head_lesson import starting_point
+
+        from_hub(starting_point(stage, materials)[1])
     elif isinstance(stage, LetterStage) and outside:
         from jiboo_trainer.letters import opening
 

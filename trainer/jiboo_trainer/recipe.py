@@ -128,6 +128,10 @@ class Recipe(Section):
         """Whether it writes Han characters by their syllables, as for Hokkien."""
         return not self.language or any(stage.kind == "ctc" for stage in self.stage)
 
+    @property
+    def hears_mandarin(self) -> bool:
+        return any(each.kind == "mandarin" for each in self.used_speech)
+
     def language_of(self, speech: Speech) -> str | None:
         return speech.language or self.language
 

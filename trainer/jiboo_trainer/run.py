@@ -88,7 +88,8 @@ class Run:
     @property
     def text_settings(self) -> object:
         texts = [text.model_dump(exclude={"credit", "licence"}) for text in self.recipe.text]
-        return texts, self.recipe.language, self.recipe.ngram_order, self.recipe.ngrams
+        recipe = self.recipe
+        return texts, recipe.language, recipe.ngram_order, recipe.ngrams, *["zh"] * recipe.hears_mandarin
 
     def _recorded(self) -> Self | None:
         return self.open(self.folder) if set(self.folder.glob("[!.]*")) - {self.bad_rows} else None

@@ -104,6 +104,13 @@ OPTIONS = (
         typed=later("Another language's code, such as en"),
         unset=later("as it was last told"),
     ),
+    Option(
+        "speech_translator",
+        later("Speech translator"),
+        _NONE,
+        typed=later("The folder of a Whisper model that writes Mandarin"),
+        is_path=True,
+    ),
 )
 LIVE_OPTIONS = tuple(
     replace(each, unset=later("the folder that is open")) if each.name == "out" else each

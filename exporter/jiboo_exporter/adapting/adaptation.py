@@ -28,7 +28,7 @@ from jiboo_exporter.adapting.casting import open_base, open_teacher
 from jiboo_exporter.adapting.workplace import CACHE, REPORT, Clock, Options
 from jiboo_trainer.adapting import measuring
 from jiboo_trainer.adapting.archive import Archive, Contents, Line
-from jiboo_trainer.adapting.ears import Ears
+from jiboo_trainer.adapting.ears import TOGETHER, Ears
 from jiboo_trainer.adapting.holding_out import Parts, hold_out, stretches
 from jiboo_trainer.adapting.labels import Label, Labeller, labelled
 from jiboo_trainer.adapting.lesson import Course, Reminders
@@ -231,10 +231,11 @@ class Adaptation:
     def _listen(self) -> int:
         """How many lines the teacher has time for. Its pupil labels the rest, from the second round."""
         lines, heard = self._parts.learning, 0
-        with self._reporter.steps(f"{self._teacher.name} listening", 0, len(lines)) as advance:
+        with self._reporter.steps(
+            f"{self._teacher.name} listening", 0, -(-len(lines) // TOGETHER)
+        ) as advance:
             for group in self._ears(self._teacher).groups(lines):
-                for _ in group:
-                    advance()
+                advance()
                 heard += len(group)
                 if self._clock.is_past(_TAUGHT_BY) and heard < len(lines):
                     self._say(f"{self._teacher.name} had time for {heard:,} of {len(lines):,} lines")

@@ -9,7 +9,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
@@ -184,7 +184,7 @@ class Recall:
     def _recognise(self, span: Span, guide: Sequence[GuideCue]) -> tuple[Sequence[Word], Sequence[Floats]]:
         samples = self._clean(span.samples)
         if not self._ctc:
-            return self._recogniser.recognise([Span(span.start_ms, samples)], [guide])[0].words, ()
+            return self._recogniser.recognise([replace(span, samples=samples)], [guide])[0].words, ()
         emissions = self._ctc.model.listen(samples)
         return self._ctc.decoder.decode(emissions, span.start_ms, guide).words, emissions
 
@@ -219,7 +219,7 @@ def _number(identity: object) -> int:
 def _code() -> int:
     """Installs from git share a version, though they may decode otherwise."""
     package = Path(__file__).parents[1]
-    folders = (package, *(package / name for name in ("ctc", "letters", "pgca", "whisper")))
+    folders = (package, *(package / name for name in ("ctc", "large", "letters", "pgca", "whisper")))
     digest = hashlib.sha256()
     for path in sorted(path for folder in folders for path in folder.glob("*.py")):
         digest.update(path.read_bytes())

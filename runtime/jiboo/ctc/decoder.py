@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 
 from jiboo import ngram
 from jiboo.ctc.alignment import pause_steps, syllable_frames
-from jiboo.ctc.emissions import Emissions
+from jiboo.ctc.emissions import Emissions, clarity
 from jiboo.ctc.guidance import Guidance, GuideTable
 from jiboo.ctc.lexicon import Lexicon, Spelt
-from jiboo.ctc.search import CLAUSE_END, Language, Weights, search
+from jiboo.ctc.search import CLAUSE_END, Found, Language, Weights, search
 from jiboo.ctc.terms import Terms
 from jiboo.features import FRAME_MS
 from jiboo.glossary import Glossary
 from jiboo.hokkien import PRONOUNS
-from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis
+from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis, Word
 
 
 class Decoder:
@@ -45,6 +45,9 @@ class Decoder:
 
     def links(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> NDArray[Any]:
         """The best path, as records of `search.LINK`."""
+        return self.best(emissions, start_ms, guide).links
+
+    def best(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Found:
         steps, characters = len(emissions.units), len(self.lexicon.characters) + 1  # one for any other
         if guide:
             guidance = self._guide_table.guidance(
@@ -56,7 +59,9 @@ class Decoder:
         return search(emissions.units, emissions.tones, pause_steps(emissions.speech), language, self.weights)
 
     def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:
-        links = self.links(emissions, start_ms, guide)
+        return Hypothesis(tuple(self.words(self.links(emissions, start_ms, guide), emissions, start_ms)))
+
+    def words(self, links: NDArray[Any], emissions: Emissions, start_ms: int = 0) -> list[Word]:
         characters = iter(self.characters(links, emissions, start_ms))
         words = []
         for entries in np.split(links["entry"], np.flatnonzero(links["entry"] == CLAUSE_END)):
@@ -65,13 +70,13 @@ class Decoder:
                 spelt = Spelt(next(characters), *self.terms.spelling(entry)[1:])
                 clause.append(spelt if spelt.character.text else _longer(clause.pop(), spelt))
             words += self.lexicon.words(clause, self._glossary)
-        return Hypothesis(tuple(words))
+        return words
 
     def characters(self, links: NDArray[Any], emissions: Emissions, start_ms: int = 0) -> list[Character]:
         spoken = links[links["entry"] != CLAUSE_END]
         frames = syllable_frames(spoken[["initial_step", "final_step"]].tolist(), emissions.speech)
         texts = [self.terms.spelling(entry)[0] for entry in spoken["entry"].tolist()]
-        confidences = _confidence(spoken).tolist()
+        confidences = _confidence(evidence(spoken, emissions), self.weights).tolist()
         return [
             Character(text, start_ms + start * FRAME_MS, start_ms + end * FRAME_MS, round(confidence, 2))
             for text, (start, end), confidence in zip(texts, frames, confidences, strict=True)
@@ -85,12 +90,24 @@ def _longer(start: Spelt, syllable: Spelt) -> Spelt:
     return Spelt(character, 0, f"{start.roman}-{syllable.roman}")
 
 
-def _confidence(links: NDArray[Any]) -> Floats:
-    """The chance that each character is right: a logistic fit on the dev sentences.
+def evidence(links: NDArray[Any], emissions: Emissions) -> Floats:
+    """[characters, 5] of what tells whether each is right. A wrong one also makes the next a surprise."""
+    sound, sense = links["sound"], links["sense"]
+    following = np.concatenate([sense[1:], sense[-1:]])
+    span = np.full(
+        (2, len(links)), [[sound.sum() / max(len(links), 1)], [clarity(emissions) - 1]], np.float32
+    )
+    return np.stack([sound, sense, following, *span], axis=1)
 
-    A wrong character also makes the next one a surprise.
-    """
-    following = np.concatenate([links["sense"][1:], links["sense"][-1:]])
-    odds = 5.9 + 0.34 * links["sound"] + 0.38 * links["sense"] + 0.25 * following
-    chance: Floats = 1 / (1 + np.exp(-odds))
+
+def _confidence(evidence: Floats, weights: Weights) -> Floats:
+    """The chance that each character is right: a logistic fit on the dev sets."""
+    each = (
+        weights.sure_sound,
+        weights.sure_sense,
+        weights.sure_next,
+        weights.sure_around,
+        weights.sure_clarity,
+    )
+    chance: Floats = 1 / (1 + np.exp(-weights.sure - evidence @ np.array(each)))
     return chance

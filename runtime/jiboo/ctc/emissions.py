@@ -22,6 +22,13 @@ class Emissions(NamedTuple):
     speech: Floats  # [frames] log odds that someone is speaking
 
 
+def clarity(*heard: Emissions) -> float:
+    """The mean probability of the likeliest unit, over the steps that mark one. It falls in acted speech."""
+    units = np.concatenate([each.units for each in heard])
+    marked = units[units.argmax(axis=1) > 0]
+    return float(np.exp(marked.max(axis=1)).mean()) if len(marked) else 0.0
+
+
 def frames_for(samples: int) -> int:
     """The number of feature frames, which fill whole steps."""
     return max(-(-samples // (features.HOP * FRAMES_PER_STEP)), 1) * FRAMES_PER_STEP

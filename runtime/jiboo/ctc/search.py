@@ -44,6 +44,19 @@ class Weights(NamedTuple):
     guide: float = 1.2
     guide_floor: float = 0.15  # the odds left to a character that the guide does not account for
     guide_spread: float = 0.2  # how far, as a share of the line, a clue's pull reaches
+    # The log odds that a character is right: a constant, and the weight of each of `decoder.evidence`.
+    sure: float = 5.9
+    sure_sound: float = 0.34
+    sure_sense: float = 0.38
+    sure_next: float = 0.25
+    sure_around: float = 0.0
+    sure_clarity: float = 0.0
+    # Where a pack knows Mandarin too:
+    doubt: float = -5.0  # a clause whose syllables score less than this on average may be Mandarin
+    switch: float = 5.0  # the lead that Mandarin needs in a passage
+    mandarin: float = 0.5  # and more for each syllable
+    # On a stock Whisper:
+    clear: float = 0.9  # the clarity of speech for which Whisper's own Mandarin is the poorer guess
 
 
 class Language(NamedTuple):
@@ -65,9 +78,17 @@ LINK = np.dtype(
         ("final_step", np.int32),
         ("sound", np.float32),  # the log probability of its units and tone
         ("sense", np.float32),  # and of its token, by the language model and the guide
+        ("total", np.float32),  # the score of the path so far
     ],
     align=True,
 )
+
+
+class Found(NamedTuple):
+    links: NDArray[Any]  # of the best path, in order
+    score: float
+
+
 # A state is the language model's. After an initial, a syllable is half done.
 _PATH = np.dtype(
     [
@@ -88,6 +109,12 @@ def _guided(guidance: Guidance, step: int, character: int, floor: float) -> floa
         odds += guidance.attention[step, clue] * guidance.odds[character, clue]
         attention += guidance.attention[step, clue]
     return math.log(floor + (1 - floor) * (odds + 1 - attention))
+
+
+@inner
+def _is_recent(path: Any, token: int) -> bool:
+    recent: int = path.recent
+    return token > 0 and token in (recent & 0xFFFF, recent >> 16 & 0xFFFF, recent >> 32 & 0xFFFF)
 
 
 @inner
@@ -153,13 +180,16 @@ def _end_syllables(
             score = total + units[step, final] + weights.tone * price.tone + weights.guide * price.guide
             if score < bar or (token < 0 and sound < _TERM_SOUND):
                 continue
+            guided = price.guide
+            if guided > 0 and _is_recent(path, token):  # one character of the guide accounts for only one
+                score, guided = score - weights.guide * guided, 0.0
             sense, state = _sense(path, entry, language)
             if score + weights.language * sense > bar:
                 new = branch(room.paths, count, path, NEVER, score + weights.language * sense)
                 new.unit, new.state = final, state
                 new.recent = (path.recent & 0xFFFFFFFF) << 16 | token * (token > 0)
                 new.entry, new.spelling = entry, path.spelling * 1000003 + entry + 1
-                new.sound, new.sense = sound + price.tone, sense + price.guide
+                new.sound, new.sense = sound + price.tone, sense + guided
                 count = offer(room, count, step)
                 bar = bar_of(room, weights.margin)
     return count
@@ -168,8 +198,8 @@ def _end_syllables(
 @compiled()
 def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: Room
-) -> int:
-    """Returns the last link of the best path."""
+) -> tuple[int, float]:
+    """Returns the last link of the best path, and its score."""
     beam, width, linked = room.beam, 1, 0
     # Not literals, for which Numba would compile each function that takes them a second time.
     boundary: Any = np.int32(BOUNDARY)
@@ -205,7 +235,7 @@ def _search(
             if path.entry != UNWRITTEN:
                 link = room.links[linked]
                 link.before, link.entry = path.link, path.entry
-                link.sound, link.sense = path.sound, path.sense
+                link.sound, link.sense, link.total = path.sound, path.sense, log_add(path.blank, path.held)
                 link.initial_step, link.final_step = path.initial_step, step
                 path.link, path.entry = linked, UNWRITTEN
                 linked += 1
@@ -222,15 +252,16 @@ def _search(
             score -= weights.margin / 2  # it ends in the middle of a syllable
         if score > best:
             best, last = score, path.link
-    return last
+    return last, best
 
 
 def search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights
-) -> NDArray[Any]:
-    """The best path's links, in order. A clause may end at each step that `pauses` marks."""
+) -> Found:
+    """A clause may end at each step that `pauses` marks."""
     prices = np.zeros(len(language.entries.token), _PRICE)
     prices["step"] = -1
     room = Room.of(_PATH, LINK, int(weights.paths), len(units), prices)
     room.beam["state"] = START
-    return room.trail(_search(units, np.exp(tones), pauses, language, weights, room))
+    last, score = _search(units, np.exp(tones), pauses, language, weights, room)
+    return Found(room.trail(last), score)

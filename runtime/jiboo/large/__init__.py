@@ -1,1 +1,1 @@
-"""The large tier: a stock Whisper's encoder, a small head that hears Hokkien in it, and Whisper's Mandarin."""
+"""The large tier: a stock Whisper's encoder, a head that hears Hokkien in it, and Whisper's Mandarin."""

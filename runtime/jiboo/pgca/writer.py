@@ -11,9 +11,8 @@ from jiboo.pgca import explanation, translator
 from jiboo.pgca.explanation import FEED_FORWARD, Explanation
 from jiboo.pgca.networks import FRAMES, READER_TOKENIZER, TOKENIZER, Arrays, Networks, Settings
 from jiboo.pgca.search import Found, Ints, most_tokens, search
-from jiboo.recogniser import Floats
+from jiboo.recogniser import MANDARIN, Floats
 from jiboo.whisper import engine
-from jiboo.whisper.recogniser import MANDARIN
 from jiboo.whisper.writer import Writing
 
 _MOST_CHARACTERS = 4096  # of a guide; far more than BERT has room for, and quick to divide

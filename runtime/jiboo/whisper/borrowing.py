@@ -10,7 +10,7 @@ from pathlib import Path
 from jiboo import atomic, folders, store
 from jiboo.errors import PackError, UsageError
 from jiboo.pack import Component, Pack
-from jiboo.recognisers import LANGUAGES, PUBLISHED, language
+from jiboo.recognisers import LANGUAGES, PUBLISHED, SPEECH_TRANSLATOR, language
 from jiboo.whisper import sources
 from jiboo.whisper.engine import WEIGHTS
 
@@ -48,14 +48,42 @@ def borrow(model: str | os.PathLike[str], writes: str | None) -> Borrowed:
     if writes != told:
         atomic.write_all({record: f"{writes}\n".encode()})
     starter = Pack.open()
-    try:
-        whisper = Component.of(folder, WEIGHTS, PUBLISHED, "")
-    except OSError as error:
-        raise PackError(f"{folder / WEIGHTS}: {error.strerror}") from error
+    whisper = weights_in(folder)
     lent = starter.components | {"aligner": starter.component("recogniser")}
     components = (lent if writes in LANGUAGES else {_DETECTOR: lent[_DETECTOR]}) | {"recogniser": whisper}
     code = LANGUAGES.get(writes, writes)
     return Borrowed(starter.folder, name or _called(path), code, components, folder.absolute())
+
+
+def with_translator(pack: Pack, model: str | os.PathLike[str]) -> Pack:
+    """The pack's hash then covers the translator too."""
+    if pack.language != "nan":
+        raise UsageError(f"--speech-translator needs a model that writes Hokkien, and {pack.name} does not")
+    if Path(model).is_dir():
+        source = {"folder": os.fspath(Path(model).resolve())}
+    elif isinstance(model, str) and (name := sources.hub_name(model)):
+        source = {"name": name}
+    else:
+        raise PackError(_nothing_called(model))
+    translator = replace(weights_in(_folder_of(source)), settings=source)
+    return replace(pack, components=pack.components | {SPEECH_TRANSLATOR: translator})
+
+
+def translator_folder(pack: Pack) -> Path:
+    return _folder_of(pack.component(SPEECH_TRANSLATOR).settings)
+
+
+def _folder_of(source: dict[str, str]) -> Path:
+    return (
+        sources.from_hub(source["name"]) if "name" in source else sources.from_folder(Path(source["folder"]))
+    )
+
+
+def weights_in(folder: Path) -> Component:
+    try:
+        return Component.of(folder, WEIGHTS, PUBLISHED, "")
+    except OSError as error:
+        raise PackError(f"{folder / WEIGHTS}: {error.strerror}") from error
 
 
 def remembered(model: str | os.PathLike[str]) -> str | None:
@@ -80,7 +108,7 @@ def _nothing_called(model: str | os.PathLike[str]) -> str:
     if path.is_file():
         return f"{model}: is a file; name the folder that holds the model"
     near = [str(folder) for folder in path.parent.glob("*/")]
-    near += [store.BUILT_IN, *(folder.name for folder in store.packs().glob("*/"))]
+    near += [store.BUILT_IN, store.LARGE, *(folder.name for folder in store.packs().glob("*/"))]
     nearest = get_close_matches(str(path), near, 1, cutoff=0.75)
     advice = f"did you mean {nearest[0]}?" if nearest else "`jiboo models` lists the installed packs"
     return f"{model}: there is no model pack or Whisper model of that name; {advice}"

@@ -23,6 +23,11 @@ class Stretch(NamedTuple):
     heard: Sequence[Word]  # by the aligner
     guide: str
 
+    @property
+    def evidence(self) -> str:
+        """The characters that are known to belong here."""
+        return "".join(word.text for word in self.heard) + self.guide
+
     def samples(self, span: Span) -> Floats:
         first, last = ((ms - span.start_ms) * SAMPLES_PER_MS for ms in (self.start_ms, self.end_ms))
         return span.samples[first:last]

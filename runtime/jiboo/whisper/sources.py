@@ -57,10 +57,6 @@ def from_folder(folder: Path) -> Path:
     return _converted(folder, str(folder), kept_folder(place))
 
 
-def find(model: str) -> Path:
-    return from_folder(Path(model)) if Path(model).is_dir() else from_hub(hub_name(model) or model)
-
-
 def kept_folder(name: str) -> Path:
     return folders.home() / "whisper" / name.replace("/", "--")
 
@@ -97,7 +93,7 @@ def _download(name: str) -> Path:
             raise PackError(f"{name}: is not a Whisper model in transformers' or CTranslate2's form")
         folder = Path(snapshot_download(name, allow_patterns=_TEXT_FILES))
         if weights != WEIGHTS:
-            _check_convertible(folder, name)
+            _check_convertible(folder, name, weights)
         return Path(snapshot_download(name, allow_patterns=[*_TEXT_FILES, weights]))
     except PackError:
         raise
@@ -115,7 +111,12 @@ def _ready(folder: Path, name: str) -> Path:
     return folder
 
 
-def _check_convertible(folder: Path, name: str) -> None:
+def _is_plain(folder: Path, weights: str) -> bool:
+    """Whether it can be converted without transformers."""
+    return weights.endswith(".safetensors") and (folder / TOKENIZER).is_file()
+
+
+def _check_convertible(folder: Path, name: str, weights: str) -> None:
     try:
         is_whisper = json.loads((folder / CONFIG).read_bytes())["model_type"] == "whisper"
     except (OSError, ValueError, KeyError, TypeError):
@@ -124,9 +125,9 @@ def _check_convertible(folder: Path, name: str) -> None:
         raise PackError(f"{name}: is neither a model pack nor a whole Whisper model")
     if not _has_tokenizer(folder):
         raise PackError(f"{name}: has no {TOKENIZER}; copy it from the model that this was trained from")
-    if not (find_spec("torch") and find_spec("transformers")):
+    if not (_is_plain(folder, weights) or (find_spec("torch") and find_spec("transformers"))):
         raise PackError(
-            f"{name}: is in transformers' form, and converting it needs the train extra; "
+            f"{name}: lacks safetensors or a {TOKENIZER}, so converting it needs the train extra; "
             'in a clone of Jiboo, run: pip install ".[train]"'
         )
 
@@ -137,7 +138,7 @@ def _converted(folder: Path, name: str, kept: Path) -> Path:
     stamp = "".join(f"{file.name} {file.stat().st_size} {file.stat().st_mtime_ns}\n" for file in weights)
     if (kept / _STAMP).is_file() and (kept / _STAMP).read_text("utf-8") == stamp:
         return kept
-    _check_convertible(folder, name)
+    _check_convertible(folder, name, weights[0].name if weights else "model.safetensors")
     if not weights:
         raise PackError(f"{name}: has no model.safetensors; copy the model again")
     complain(f"converting {name} for CTranslate2, once; it will be kept in {kept}")
@@ -155,8 +156,9 @@ def _converted(folder: Path, name: str, kept: Path) -> Path:
 
 
 def _convert(folder: Path, name: str, target: Path) -> None:
+    package = "jiboo.whisper" if _is_plain(folder, _weights(folder)[0].name) else "jiboo_exporter"
     # -P, so that no module is imported from the folder that the user happens to be in.
-    command = [sys.executable, "-P", "-m", "jiboo_exporter.conversion", str(folder.absolute()), str(target)]
+    command = [sys.executable, "-P", "-m", f"{package}.conversion", str(folder.absolute()), str(target)]
     done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if done.returncode:
         cause = done.stderr.strip().split("\n")[-1] or "it may have run out of memory"

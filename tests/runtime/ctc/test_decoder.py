@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from spoken import said
 
 from jiboo.ctc.decoder import Decoder
-from jiboo.ctc.emissions import FRAMES_PER_STEP, Emissions
+from jiboo.ctc.emissions import Emissions
 from jiboo.ctc.search import Weights
-from jiboo.hokkien import MANDARIN_ONLY, TONES, UNITS, join_roman, pronounce
+from jiboo.hokkien import MANDARIN_ONLY, TONES, UNITS, join_roman
 from jiboo.pack import Pack
 from jiboo.recogniser import GuideCue
 
@@ -18,21 +19,6 @@ def decoder():
     pack = Pack.open()
     tables = (pack.path(role) for role in ("lexicon", "language_model", "guide_table"))
     return Decoder(*tables, Weights(**pack.component("recogniser").settings))
-
-
-def said(*clauses):
-    """Each syllable takes 200 ms, with a pause of 400 ms before, between and after the clauses."""
-    steps = [(0, (), False)] * 10
-    for clause in clauses:
-        for initial, final, tones in pronounce(clause):
-            steps += [(initial, (), True), (0, (), True), (final, tones, True), *[(0, (), True)] * 2]
-        steps += [(0, (), False)] * 10
-    units, tones = np.full((len(steps), UNITS), -16, np.float32), np.full((len(steps), TONES), -8, np.float32)
-    for step, (unit, heard, _) in enumerate(steps):
-        units[step, unit], tones[step, list(heard)] = 0, -0.1
-    return Emissions(
-        units, tones, np.repeat([np.float32(5 if step[2] else -5) for step in steps], FRAMES_PER_STEP)
-    )
 
 
 def text(hypothesis):

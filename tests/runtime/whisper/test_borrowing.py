@@ -6,40 +6,12 @@ from pathlib import Path
 
 import huggingface_hub
 import pytest
-import torch
-import transformers as hf
-from tokenizers.pre_tokenizers import ByteLevel
 
 import jiboo
 from jiboo.errors import PackError
 from jiboo.recognisers import open_model
 from jiboo.settings import SettingsError, project_settings
 from jiboo.whisper import sources
-from jiboo_exporter.conversion import convert_published
-
-
-@pytest.fixture(scope="module")
-def published(tmp_path_factory):
-    """A random Whisper with a vocabulary of the real shape, in transformers' form."""
-    folder = tmp_path_factory.mktemp("published") / "mine"
-    words = [*sorted(ByteLevel.alphabet()), *(f"w{n}" for n in range(50_000)), ""]
-    special = ["endoftext", "startoftranscript", "en", "zh", *range(97), "translate", "transcribe"]
-    special += ["startoflm", "startofprev", "nospeech", "notimestamps"]
-    tokenizer = hf.WhisperTokenizer({word: at for at, word in enumerate(words)}, [])
-    tokenizer.add_tokens([f"<|{name}|>" for name in special], special_tokens=True)
-    tokenizer.save_pretrained(folder)
-    each = {"layers": 1, "attention_heads": 1, "ffn_dim": 8}
-    sizes = {f"{half}_{size}": each[size] for half in ("encoder", "decoder") for size in each}
-    torch.manual_seed(0)
-    config = hf.WhisperConfig(d_model=8, num_mel_bins=128, **sizes)
-    hf.WhisperForConditionalGeneration(config).save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def converted(published):
-    convert_published(published, published.with_name("converted"))
-    return published.with_name("converted")
 
 
 @pytest.fixture(autouse=True)
@@ -122,8 +94,9 @@ def test_a_failed_download_is_one_line_and_is_not_remembered(hub):
     assert len(hub) == 1
 
 
-def test_without_the_train_extra_no_weights_are_fetched(monkeypatch):
+def test_without_the_train_extra_no_weights_are_fetched_that_would_need_it(monkeypatch):
     monkeypatch.setattr(sources, "find_spec", lambda _: None)
+    monkeypatch.setattr(sources, "_is_plain", lambda *_: False)
     with pytest.raises(PackError, match=r'pip install "\.\[train\]"'):
         open_model("someone/mine", "hokkien")
     assert not list(Path("cache").rglob("*.safetensors"))
@@ -153,3 +126,14 @@ def test_a_series_may_name_a_hub_model_but_not_download_it(hub):
     settings = project_settings(Path())
     assert (settings.model, settings.model_writes) == ("someone/mine", "mandarin")
     assert settings.overridden({"model": "another"}).model_writes is None
+
+
+def test_a_speech_translator_is_fetched_by_name_and_changes_the_hash(hub):
+    Path("jiboo.toml").write_text('speech_translator = "someone/mine"\n')
+    with pytest.raises(SettingsError, match="only --speech-translator may download"):
+        project_settings(Path())
+    with pytest.raises(PackError, match="no model pack or Whisper model"):
+        open_model("starter", None, "./mien")
+    assert not hub
+    assert open_model("starter", None, "someone/mine").sha256 != open_model("starter").sha256
+    assert project_settings(Path()).speech_translator == "someone/mine"

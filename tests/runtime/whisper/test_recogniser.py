@@ -13,6 +13,7 @@ from jiboo.hokkien import HAN
 from jiboo.pack import Pack
 from jiboo.pipeline import Pipeline
 from jiboo.recogniser import GuideCue, Span
+from jiboo.whisper.interpreting import Interpreted
 from jiboo.whisper.recogniser import WhisperRecogniser
 from jiboo.whisper.writer import Writing
 
@@ -171,3 +172,14 @@ def test_a_real_guide_wins_and_saves_the_work(mandarin, span):
 def test_mandarin_far_longer_than_the_speech_gives_way_to_the_translation(mandarin, span):
     (cue,) = cues(mandarin, span, "今天我們要為大家介紹一道非常簡單又好吃的家常料理希望各位都會喜歡")
     assert "料理" not in cue.translation and "南人" in cue.translation
+
+
+def test_a_speech_translator_serves_any_recogniser_and_gives_way_to_a_guide(hokkien, span):
+    translator = Told()
+    translator.text, hokkien.writer.text = "听你的口音好像是台南人", SAID
+    both = Interpreted(hokkien, translator)
+    (heard,) = both.recognise([span], [()])
+    assert line(heard.words) == SAID and hokkien.writer.guides[-1] == "聽你的口音好像是台南人"
+    assert {word.mandarin.text for word in heard.words} == {"聽你的口音好像是台南人"}
+    (heard,) = both.recognise([span], [[GuideCue(span.start_ms, span.end_ms, "你是台南人吧")]])
+    assert len(translator.guides) == 1 and not any(word.mandarin for word in heard.words)

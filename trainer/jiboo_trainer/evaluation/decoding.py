@@ -10,6 +10,7 @@ from typing import Generic, TypeVar
 from jiboo.recogniser import SAMPLE_RATE, Floats
 from jiboo.workers import in_order
 from jiboo_trainer.evaluation.conditions import Condition
+from jiboo_trainer.evaluation.listeners import Listener
 from jiboo_trainer.progress import Reporter
 
 _CLIPS_AT_ONCE = 200
@@ -45,6 +46,8 @@ def decode(
                     hear(batch[0][:_WARM_UP], next(filter(None, guides[condition]), ""))
                 jobs = zip(batch, guides[condition][len(decoded.heard) :], strict=False)
                 started_s, used_s = time.perf_counter(), time.process_time()
+                if isinstance(hear, Listener):
+                    hear.expect(batch)
                 with closing(in_order(hear, jobs)) as outcomes:
                     for heard in outcomes:
                         decoded.heard.append(heard)

@@ -19,7 +19,7 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.evaluation.conditions import CONDITIONS, OWN_DECODING, Condition
 from jiboo_trainer.evaluation.decoding import Decoded, decode
 from jiboo_trainer.evaluation.letter_settings import Decodings, decode_each
-from jiboo_trainer.evaluation.listeners import Heard, as_guide, listener, takes_guide
+from jiboo_trainer.evaluation.listeners import Heard, Listener, as_guide, takes_guide
 from jiboo_trainer.evaluation.measures import Segmenter, alignments, segmenter
 from jiboo_trainer.evaluation.phonemes import phoneme_alignment
 from jiboo_trainer.evaluation.results import Attention, Evaluation, Model, Outcome, Trial
@@ -88,7 +88,7 @@ class Trials:
     def _decoded(self, name: str, recogniser: Recogniser) -> dict[Condition, Decoded[Heard]]:
         guides = {condition: self._guides(name, condition) for condition in self._taken(name, recogniser)}
         clips = read_audio(self.selection.utterances[number] for number in self._scored(name))
-        return decode(listener(recogniser, self.packs[name], self.bare), clips, guides, self.reporter)
+        return decode(Listener(recogniser, self.packs[name], self.bare), clips, guides, self.reporter)
 
     def _hokkien(self, model: Model, recogniser: Recogniser) -> Iterator[Trial]:
         name, is_mandarin = model.name, model.language == MANDARIN

@@ -1,0 +1,73 @@
+"""One Mandarin line from two that err differently.
+
+Whisper knows the words that the languages share, and spells the rest by their sound. Our translation has
+the words that only Hokkien uses, where the head heard them right.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from rapidfuzz.distance import Indel
+
+from jiboo.ngram import START
+from jiboo.translator import Translator
+
+PAUSE = "，"
+_PART = regex.compile(
+    r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|(?<=\p{Han})\s+(?=\p{Han})|[，,。？?！!、…]+", regex.V1
+)
+_BEAM = 8
+
+
+class Gains(NamedTuple):
+    """For each character that only one line has, against the Mandarin n-gram model's cost."""
+
+    ours: float = 2.0  # times the confidence of the Hokkien
+    theirs: float = 1.0
+    pause: float = 1.0
+
+
+def parts(line: str) -> list[str]:
+    """Characters, Latin words and pauses."""
+    found = "\0".join(each if each[0].isalnum() else PAUSE for each in _PART.findall(line))
+    return [part for part in found.strip(PAUSE + "\0").split("\0") if part]
+
+
+def merged(
+    ours: str, sure: Sequence[float], theirs: str, terms: str, translator: Translator, gains: Gains
+) -> str:
+    """`sure` has the confidence of each Hokkien character that `ours` was translated from.
+
+    The characters of `terms`, which a glossary put in `ours`, stay.
+    """
+    own, other = parts(ours), parts(theirs)
+    confidence = np.interp(np.linspace(0, 1, len(own) + 1), np.linspace(0, 1, len(sure)), sure).tolist()
+
+    def choice(taken: Sequence[str], gain: float) -> tuple[Sequence[str], float]:
+        return taken, sum(gains.pause if each == PAUSE else gain for each in taken)
+
+    paths: dict[int, tuple[float, tuple[str, ...]]] = {START: (0.0, ())}
+    own_at = other_at = 0
+    for own_start, other_start, size in Indel.opcodes(own, other).as_matching_blocks():
+        around = confidence[own_at : own_start + 1]
+        choices = [
+            choice(own[own_at:own_start], gains.ours * sum(around) / len(around)),
+            choice(other[other_at:other_start], gains.theirs),
+        ]
+        choices = choices[:1] if any(each in terms for each in own[own_at:own_start]) else choices
+        own_at, other_at, longer = own_start + size, other_start + size, {}
+        for state, (total, path) in sorted(paths.items(), key=lambda item: -item[1][0])[:_BEAM]:
+            for taken, gain in choices:
+                added = (*taken, *own[own_start:own_at])
+                fluency, after = translator.fluency(state, added if size else (*added, PAUSE))
+                if after not in longer or total + gain + fluency > longer[after][0]:
+                    longer[after] = total + gain + fluency, (*path, *added)
+        paths = longer
+    return _line(max(paths.values())[1])
+
+
+def _line(chosen: Sequence[str]) -> str:
+    line = regex.sub(r"(?<=\p{Latin})\0(?=\p{Latin})", " ", "\0".join(chosen)).replace("\0", "")
+    return regex.sub(f"{PAUSE}+", PAUSE, line).strip(PAUSE)
