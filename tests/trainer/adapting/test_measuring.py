@@ -32,7 +32,7 @@ def test_a_few_lines_prove_nothing_and_the_frozen_translator_has_its_row():
     assert verdict.rows[1] == ["Mandarin CER, translator frozen", "90.0", "50.0", "-40.00"]
 
 
-@pytest.mark.parametrize(("lines", "moved"), [(100, 2), (10, 0)])
+@pytest.mark.parametrize(("lines", "moved"), [(200, 2), (100, 0)])
 def test_tuning_moves_the_weight_that_helps_if_there_are_lines_enough(lines, moved):
     decoder, start = SimpleNamespace(weights=Weights()), Weights()
     best = tune(

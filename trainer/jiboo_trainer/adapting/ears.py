@@ -21,7 +21,7 @@ from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.sound_bank import SoundBank
 
 _VERSION = 1
-_TOGETHER = 64  # lines, which are saved at once and fill several of a large model's windows
+TOGETHER = 64  # lines, which are saved at once and fill several of a large model's windows
 _WIDTH = UNITS + TONES + FRAMES_PER_STEP
 
 
@@ -32,8 +32,8 @@ class Ears:
 
     def groups(self, lines: Sequence[Utterance]) -> Iterator[list[Emissions]]:
         """Of some lines at a time, so that the caller may stop early."""
-        for at in range(0, len(lines), _TOGETHER):
-            clips = [self._bank.audio(self._bank.clips[line]) for line in lines[at : at + _TOGETHER]]
+        for at in range(0, len(lines), TOGETHER):
+            clips = [self._bank.audio(self._bank.clips[line]) for line in lines[at : at + TOGETHER]]
             keys = [hashlib.sha256(clip.tobytes()).digest()[:16] for clip in clips]
             with self._database() as database:
                 query = f"SELECT key, steps FROM heard WHERE key IN ({','.join('?' * len(keys))})"

@@ -26,13 +26,13 @@ from jiboo_trainer.sound_bank import Clip
 from jiboo_trainer.text_models import FILES
 
 LEAST_AGREEMENT = 0.5
-LEAST_SOUND = -7.5  # the mean log probability of a phrase's syllables
+LEAST_SOUND = -8.5  # the mean log probability of a phrase's syllables
 # The subtitle is better evidence than a model that has never heard these voices.
-WEIGHTS = {"paths": 64, "margin": 22, "language": 1.6, "guide": 1.6, "syllable": 6.5, "run_on": 0.5}
+WEIGHTS = {"paths": 48, "margin": 28, "language": 2.1, "guide": 2.0, "syllable": 6.7, "run_on": 0.5}
 
-_MANDARIN_AGREEMENT = 0.7
+_MANDARIN_AGREEMENT = 0.8
 _EDGE_FRAMES = 6  # a clip's own silence, and its padding to whole steps
-_SOUND_WORTH = 0.05  # of agreement, for each nat a syllable
+_SOUND_WORTH = 0.1  # of agreement, for each nat a syllable
 _CLEAR_FRAMES, _LEAST_GAP_FRAMES = 200 // FRAME_MS, 300 // FRAME_MS
 
 

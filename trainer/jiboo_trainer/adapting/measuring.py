@@ -23,7 +23,7 @@ HEADER = ("With no guide", "Before", "After", "Change (95% interval)")
 _STRIDES = {"syllable": 1.0, "language": 0.2, "tone": 0.3}
 _MANDARIN_STRIDE = {"mandarin": 1.0}
 _MOST_STRIDES = 3
-_FEWEST_TO_TUNE = 50  # lines
+_FEWEST_TO_TUNE = 150  # lines
 _LEAST_GAIN = 0.002  # of the cost; less is chance
 _SCENES = 30  # neighbouring lines share their voices and their music, so they are resampled together
 

@@ -30,8 +30,8 @@ from jiboo_trainer.text_models import FILES
 DIALOGUE = "jiboo:dialogue.tsv"
 EXPECTING = "expecting.npz"
 
-# The archive's share of each model. All were chosen on television drama.
-LANGUAGE_SHARES = (0.3, 0.1)  # from subtitles, and from labels
+# The archive's share of each model.
+LANGUAGE_SHARES = (0.3, 0.15)  # from subtitles, and from labels
 EXPECTING_SHARE = 0.7  # for labelling, where the language model may know what each line is about to say
 MANDARIN_SHARE = 0.6
 GUIDE_SHARE = 0.5
