@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 from rapidfuzz.distance import Levenshtein
-from targets import HERE, JIBOO, measure, print_table, scores
+from targets import HERE, JIBOO, Cost, measure, print_table, repeated, scores
 
 from jiboo.recogniser import SAMPLE_RATE
 from jiboo.scoring import letters
@@ -23,6 +23,7 @@ from jiboo.whisper import sources
 
 PEER = "openai/whisper-large-v3-turbo"
 CROWD = 8  # people
+TIMED_S = 240
 
 
 def cues_of(path: Path) -> list[dict]:
@@ -49,7 +50,7 @@ class Bench:
             )
         return folder
 
-    def subtitle(self, model: str, source: Path, out: Path, *options: object) -> tuple[Path, list[str]]:
+    def subtitle(self, model: str, source: Path, out: Path, *options: object) -> tuple[Path, Cost]:
         shutil.rmtree(out, ignore_errors=True)
         if model == "peer":
             out.mkdir()
@@ -58,7 +59,7 @@ class Bench:
             )
         else:
             cost = measure(JIBOO, "subtitle", source, "--model", model, "--out", out, *options)
-        return out / f"{source.stem}.jiboo.json", [f"{cost.seconds:.0f} s", f"{cost.megabytes:.0f} MB"]
+        return out / f"{source.stem}.jiboo.json", cost
 
     def peer(self) -> Path:
         """The very weights that the large tier runs."""
@@ -73,7 +74,7 @@ class Bench:
             folder = self.episode(table)
             for guide in ("none",) if model == "peer" else ("none", folder / "guide.srt"):
                 name = "none" if guide == "none" else "yes"
-                result, cost = self.subtitle(
+                result, _ = self.subtitle(
                     model, folder / "video/episode.mp4", folder / f"{model}-{name}", "--guide", guide
                 )
                 scored, cues = scores(self.shared, folder / "reference.json", result), cues_of(result)
@@ -88,8 +89,12 @@ class Bench:
                     f"{len(cues)} / {len(cues) - len(in_hokkien)} / {leaks}" * is_ours,
                     f"{np.mean([cue['needs_review'] for cue in cues]):.0%}" if is_ours else "",
                     f"{errors_in_least_confident_fifth(reference, cues):.0%}" if is_ours and has_text else "",
-                    *cost,
                 ]
+
+    def speed(self, model: str) -> list[str]:
+        source = repeated(self.episode(f"drama/{self.part}") / "video/episode.mp4", TIMED_S)
+        _, cost = self.subtitle(model, source, self.work / "timed", "--guide", "none")
+        return [model, f"{cost.seconds:.1f} s", f"{cost.megabytes:.0f} MB"]
 
     def other_sound(self, model: str) -> Iterator[list[str]]:
         mandarin = self.episode("languages/zh-TW")
@@ -145,11 +150,13 @@ def main() -> None:
                 Path(scratch, "warm"),
             )
         header = "Episode", "Model", "Guide", "Hokkien CER", "Mandarin CER", "Cues / in Mandarin / leaks"
-        header += "To review", "Errors in the least confident fifth", "Time", "Memory"
+        header += "To review", "Errors in the least confident fifth"
         print_table(header, (row for model in args.models for row in bench.rows(model)))
         print()
         header = "Sound", "Model", "Cues", "In Mandarin", "Not marked for review", "CER"
         print_table(header, (row for model in ours for row in bench.other_sound(model)))
+        print()
+        print_table(("Model", f"Time for {TIMED_S} s of drama", "Peak memory"), map(bench.speed, args.models))
 
 
 if __name__ == "__main__":

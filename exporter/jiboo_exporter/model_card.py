@@ -15,8 +15,8 @@ from jiboo_trainer.text_models import FILES, MANDARIN_FILES
 if TYPE_CHECKING:
     from jiboo_exporter.separator_onnx import Check
 
-_SOURCES = "## Sources and licences"
-_SOURCE_HEADER = ("Files", "Source", "Licence")
+SOURCES = "## Sources and licences"
+SOURCE_HEADER = ("Files", "Source", "Licence")
 _MARKUP = re.compile(r"[\\`*_\[\]<>|&~$]")
 _KINDS = {
     "ctc": "a CTC model with an n-gram language model. A Mandarin guide helps it choose characters",
@@ -30,7 +30,7 @@ _KINDS = {
 def model_card(pack: Pack, origin: Provenance, comparison: Comparison, inherited: Sequence[str]) -> str:
     """`inherited` are the roles that the starter pack fills."""
     recipe = origin.run.recipe
-    dev = _text(shown(recipe.dev)) if recipe.dev else "held out from the training speech"
+    dev = escaped(shown(recipe.dev)) if recipe.dev else "held out from the training speech"
     method = (
         f"The dev set is {dev}. It also guided training, so expect more errors on other speech. "
         "The CER is that of the recogniser alone, decoding freely, clip by clip."
@@ -52,20 +52,20 @@ def _card(
     inherited: Sequence[str],
 ) -> str:
     blocks = [
-        f"# Model card: {_text(pack.name)}",
+        f"# Model card: {escaped(pack.name)}",
         purpose,
         origin.run.recipe.notes.strip(),
         "## Check at export",
         method,
-        _table(comparison.header, comparison.rows),
+        markdown_table(comparison.header, comparison.rows),
         "\n".join(comparison.remarks()),
         "## Training",
-        _table(
+        markdown_table(
             ("Stage", "Kind", "Starts from", "Teacher", "Speech", "Steps"),
             (_stage_row(origin, stage) for stage in origin.stages),
         ),
         "## Components",
-        _table(
+        markdown_table(
             ("Role", "Made by", "Size", "Licence"),
             (
                 (role, _maker(role, origin, inherited), megabytes(size_of(pack, each)), each.licence)
@@ -73,7 +73,7 @@ def _card(
             ),
         ),
         "Whether a licence on data reaches the weights trained from it is unsettled, so all are named.",
-        _SOURCES,
+        SOURCES,
         *_sources(origin, [*origin.packs, *[Pack.open()] * bool(inherited)]),
     ]
     return "\n\n".join(filter(None, blocks)) + "\n"
@@ -83,7 +83,7 @@ def _purpose(pack: Pack, origin: Provenance, precision: str) -> str:
     does = "writes Hokkien speech in Han characters and Tâi-lô, and translates it into Mandarin"
     recogniser = _KINDS.get(origin.stage.kind)
     if origin.run.recipe.language:
-        does = f"writes speech in {_text(Orthography.of(pack).name)}"
+        does = f"writes speech in {escaped(Orthography.of(pack).name)}"
         recogniser = recogniser if origin.stage.kind == "ctc" else "a Whisper model"
         if origin.stage.kind == "letters":
             recogniser = "a CTC model over letters" + ", with an n-gram model" * (
@@ -92,12 +92,12 @@ def _purpose(pack: Pack, origin: Provenance, precision: str) -> str:
     return f"A Jiboo pack that {does}. Its recogniser, in {precision}, is {recogniser}."
 
 
-def _text(text: str) -> str:
+def escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", " ".join(text.split()))
 
 
-def _table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    first, *rest = ("| " + " | ".join(map(_text, row)) + " |" for row in (header, *rows))
+def markdown_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    first, *rest = ("| " + " | ".join(map(escaped, row)) + " |" for row in (header, *rows))
     return "\n".join([first, "|---" * len(header) + "|", *rest])
 
 
@@ -127,8 +127,8 @@ def _maker(role: str, origin: Provenance, inherited: Sequence[str]) -> str:
 
 def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:
     data = [*origin.speech, *origin.run.recipe.text]
-    yield _table(
-        _SOURCE_HEADER,
+    yield markdown_table(
+        SOURCE_HEADER,
         [
             *((shown(source.files), source.credit, source.licence) for source in data),
             *((name, "a model that training drew on", licence) for name, licence in origin.models.items()),
@@ -136,6 +136,6 @@ def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:
     )
     for pack in {pack.sha256: pack for pack in packs}.values():
         card = pack.folder / CARD
-        listed = card.read_text("utf-8", "replace").rpartition(_SOURCES) if card.is_file() else ("", "", "")
-        yield f"### Inherited from the pack {_text(pack.name)}"
+        listed = card.read_text("utf-8", "replace").rpartition(SOURCES) if card.is_file() else ("", "", "")
+        yield f"### Inherited from the pack {escaped(pack.name)}"
         yield listed[2].strip() if listed[1] else "Its model card lists no sources."

@@ -12,7 +12,7 @@ class SplicingStage(Stage):
     """A stage that learns Hokkien's sounds from clips that it splices itself."""
 
     shares: dict[str, PositiveFloat] = Field(min_length=1)
-    labellers: dict[str, str] = {}  # by speech set, a model that labels it in place of the teacher
+    labellers: dict[str, str] = Field({})  # by speech set, a model that labels it in place of the teacher
 
     def models(self) -> list[str]:
         return [*super().models(), *self.labellers.values()]

@@ -8,9 +8,7 @@ from typing import Any, NamedTuple
 
 from jiboo.pack import CARD, MANIFEST, Component, Pack
 from jiboo_exporter import ctc_onnx, licences
-from jiboo_exporter.model_card import _SOURCE_HEADER, _SOURCES
-from jiboo_exporter.model_card import _table as table
-from jiboo_exporter.model_card import _text as text
+from jiboo_exporter.model_card import SOURCE_HEADER, SOURCES, escaped, markdown_table
 from jiboo_trainer.adapting.measuring import HEADER, Verdict
 from jiboo_trainer.stage import Source
 from jiboo_trainer.text_models import FILES
@@ -89,22 +87,22 @@ def card(
     rows = [("an archive", "whoever adapted this pack", "its owner's terms")]
     rows += [(licences.shown(source.files), source.credit, source.licence) for source in sources]
     blocks = [
-        f"# Model card: {text(pack.name)}",
-        f"The Jiboo pack {text(base.name)}, adapted to an archive with Mandarin subtitles.",
+        f"# Model card: {escaped(pack.name)}",
+        f"The Jiboo pack {escaped(base.name)}, adapted to an archive with Mandarin subtitles.",
         _OUTCOMES[verdict.outcome],
         "It may be worse on other programmes. Its text models hold phrases of the archive's subtitles, so "
         "share it only with those who may read them.",
         "## Before and after",
         f"In percent, line by line, on speech that was neither learnt from nor tuned on: {learnt.held_out}.",
-        table(HEADER, verdict.rows),
+        markdown_table(HEADER, verdict.rows),
         "## What it learnt from",
         "Apart from reviewed cues, the speech was model-labelled, by decoding it with its subtitles.",
-        table(("", "Amount"), facts.items()),
-        _SOURCES,
-        table(_SOURCE_HEADER, rows),
+        markdown_table(("", "Amount"), facts.items()),
+        SOURCES,
+        markdown_table(SOURCE_HEADER, rows),
     ]
     for each in {base.sha256: base, teacher.sha256: teacher}.values():
         own = (each.folder / CARD).read_text("utf-8", "replace") if (each.folder / CARD).is_file() else ""
-        listed = own.partition(_SOURCES)[2].strip() or "Its model card lists no sources."
-        blocks += [f"### Inherited from the pack {text(each.name)}", listed]
+        listed = own.partition(SOURCES)[2].strip() or "Its model card lists no sources."
+        blocks += [f"### Inherited from the pack {escaped(each.name)}", listed]
     return "\n\n".join(blocks) + "\n"

@@ -1,8 +1,8 @@
-"""Hokkien with Mandarin in it. A passage that fits Hokkien badly is decoded as Mandarin too."""
+"""Hokkien with Mandarin in it. A clause that fits Hokkien badly is decoded as Mandarin too."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import pairwise
+from itertools import groupby, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rapidfuzz.distance import Indel
 
 from jiboo.ctc.decoder import Decoder
-from jiboo.ctc.emissions import Emissions
+from jiboo.ctc.emissions import STEP_MS, Emissions
 from jiboo.ctc.search import CLAUSE_END, Found, Weights
 from jiboo.glossary import Glossary
 from jiboo.hokkien import HAN
@@ -24,17 +24,24 @@ _FEWEST = 3  # syllables; fewer could be either language
 _GUIDED = 1.2  # more lead for each syllable: a guide is nearer to Mandarin, whatever was spoken
 
 
-class Passage(NamedTuple):
-    """From one pause that both decodings take for the end of a clause to the next."""
+class Clause(NamedTuple):
+    links: NDArray[Any]
+    first: int  # steps, from the middle of one pause to that of the next
+    last: int
+    score: float
 
-    hokkien: NDArray[Any]  # links
-    mandarin: NDArray[Any]
-    lead: float  # of the Mandarin's score
+    def is_doubtful(self, weights: Weights) -> bool:
+        """Whether it sounds unlike its words, or makes little sense."""
+        fit = self.links["sound"] + self.links["sense"]
+        return bool(len(fit) >= _FEWEST and fit.mean() < weights.doubt)
 
-    def is_mandarin(self, weights: Weights, is_guided: bool) -> bool:
-        syllables = np.count_nonzero(self.mandarin["entry"] != CLAUSE_END)
-        each = weights.mandarin + _GUIDED * is_guided
-        return bool(syllables >= _FEWEST and self.lead > weights.switch + each * syllables)
+
+def clauses(found: Found, steps: int) -> Iterator[Clause]:
+    links = found.links
+    ends = np.flatnonzero(links["entry"] == CLAUSE_END).tolist()
+    inner = ((at + 1, int(links["final_step"][at]) + 1, float(links["total"][at])) for at in ends)
+    for start, end in pairwise([(0, 0, 0.0), *inner, (len(links), steps, found.score)]):
+        yield Clause(links[start[0] : end[0]], start[1], end[1], end[2] - start[2])
 
 
 class BilingualDecoder(Decoder):
@@ -48,47 +55,46 @@ class BilingualDecoder(Decoder):
     @loaded_once
     def mandarin(self) -> Decoder:
         lexicon, language_model, guide_table = self._mandarin_tables
-        return Decoder(lexicon, language_model, guide_table, self.weights)
+        decoder = Decoder(lexicon, language_model, guide_table, self.weights)
+        decoder.stumbles[:] = False  # or a run of 我 would be the cheapest account of any sound
+        return decoder
 
     def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:
         found = self.best(emissions, start_ms, guide)
-        if not is_doubtful(found.links, self.weights):
-            return Hypothesis(tuple(self.words(found.links, emissions, start_ms)))
-        both = list(passages(found, self.mandarin.best(emissions, start_ms, guide)))
-        if not any(chosen := [each.is_mandarin(self.weights, bool(guide)) for each in both]):
+        spoken = [
+            (clause, self._in_mandarin(clause, emissions, start_ms, guide))
+            for clause in clauses(found, len(emissions.units))
+        ]
+        if not any(mandarin for _, mandarin in spoken):
             return Hypothesis(tuple(self.words(found.links, emissions, start_ms)))
         words = list[Word]()
-        for passage, is_mandarin in zip(both, chosen, strict=True):
-            if is_mandarin:
-                words += _as_mandarin(
-                    _respelt(self.mandarin.words(passage.mandarin, emissions, start_ms), guide)
-                )
-            else:
-                words += self.words(passage.hokkien, emissions, start_ms)
+        for is_mandarin, run in groupby(spoken, lambda each: bool(each[1])):
+            own = list[Word]()
+            for clause, mandarin in run:
+                own += mandarin or self._own_words(clause, emissions, start_ms)
+            words += _as_mandarin(_respelt(own, guide)) if is_mandarin else own
         return Hypothesis(tuple(words))
 
+    def _in_mandarin(
+        self, clause: Clause, emissions: Emissions, start_ms: int, guide: Sequence[GuideCue]
+    ) -> list[Word]:
+        """No words, unless they explain its sound clearly better."""
+        if not clause.is_doubtful(self.weights):
+            return []
+        part, start_ms = emissions.part(clause.first, clause.last), start_ms + clause.first * STEP_MS
+        links, score = self.mandarin.best(part, start_ms, guide)
+        syllables = np.count_nonzero(links["entry"] != CLAUSE_END)
+        needed = self.weights.switch + (self.weights.mandarin + _GUIDED * bool(guide)) * syllables
+        is_better = syllables >= _FEWEST and score - clause.score > needed
+        return self.mandarin.words(links, part, start_ms) if is_better else []
 
-def is_doubtful(links: NDArray[Any], weights: Weights) -> bool:
-    """Whether any clause sounds unlike its words, or makes little sense."""
-    clauses = np.split(links, np.flatnonzero(links["entry"] == CLAUSE_END) + 1)
-    fits = (clause["sound"] + clause["sense"] for clause in clauses if len(clause) >= _FEWEST)
-    return any(fit.mean() < weights.doubt for fit in fits)
-
-
-def passages(hokkien: Found, mandarin: Found) -> Iterator[Passage]:
-    ends = [
-        {int(links["final_step"][at]): at + 1 for at in np.flatnonzero(links["entry"] == CLAUSE_END).tolist()}
-        for links in (hokkien.links, mandarin.links)
-    ]
-    edges = [(0, 0, 0.0)]
-    for step in sorted(ends[0].keys() & ends[1].keys()):
-        one, other = ends[0][step], ends[1][step]
-        edges.append(
-            (one, other, float(mandarin.links["total"][other - 1] - hokkien.links["total"][one - 1]))
-        )
-    edges.append((len(hokkien.links), len(mandarin.links), mandarin.score - hokkien.score))
-    for start, end in pairwise(edges):
-        yield Passage(hokkien.links[start[0] : end[0]], mandarin.links[start[1] : end[1]], end[2] - start[2])
+    def _own_words(self, clause: Clause, emissions: Emissions, start_ms: int) -> list[Word]:
+        """Timed within its own steps, so that it cannot reach into a neighbour's."""
+        links = clause.links.copy()
+        links["initial_step"] -= clause.first
+        links["final_step"] -= clause.first
+        part = emissions.part(clause.first, clause.last)
+        return self.words(links, part, start_ms + clause.first * STEP_MS) if len(links) else []
 
 
 def _respelt(words: Sequence[Word], guide: Sequence[GuideCue]) -> Sequence[Word]:

@@ -35,7 +35,7 @@ class Decoder:
         self.terms = Terms(glossary.terms if glossary else (), self.lexicon)
         with np.load(language_model) as arrays:
             self._model = ngram.from_arrays(arrays)
-        self._stumbles = np.isin([*self.lexicon.characters, ""], list(PRONOUNS))
+        self.stumbles = np.isin([*self.lexicon.characters, ""], list(PRONOUNS))
         self._guide_path = guide_table
         self.weights = Weights(*map(float, weights))  # one type, so that the search compiles once
 
@@ -55,7 +55,7 @@ class Decoder:
             )
         else:
             guidance = Guidance(np.zeros((steps, 0), np.float32), np.zeros((characters, 0), np.float32))
-        language = Language(self.terms.entries, self._model, self.terms.arcs(guide), guidance, self._stumbles)
+        language = Language(self.terms.entries, self._model, self.terms.arcs(guide), guidance, self.stumbles)
         return search(emissions.units, emissions.tones, pause_steps(emissions.speech), language, self.weights)
 
     def decode(self, emissions: Emissions, start_ms: int = 0, guide: Sequence[GuideCue] = ()) -> Hypothesis:

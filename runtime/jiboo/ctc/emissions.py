@@ -21,6 +21,10 @@ class Emissions(NamedTuple):
     tones: Floats  # [steps, TONES] log probabilities, of a final at that step
     speech: Floats  # [frames] log odds that someone is speaking
 
+    def part(self, first: int, last: int) -> "Emissions":
+        frames = slice(first * FRAMES_PER_STEP, last * FRAMES_PER_STEP)
+        return Emissions(self.units[first:last], self.tones[first:last], self.speech[frames])
+
 
 def clarity(*heard: Emissions) -> float:
     """The mean probability of the likeliest unit, over the steps that mark one. It falls in acted speech."""

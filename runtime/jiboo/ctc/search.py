@@ -53,7 +53,7 @@ class Weights(NamedTuple):
     sure_clarity: float = 0.0
     # Where a pack knows Mandarin too:
     doubt: float = -5.0  # a clause whose syllables score less than this on average may be Mandarin
-    switch: float = 5.0  # the lead that Mandarin needs in a passage
+    switch: float = 5.0  # the lead that Mandarin needs in a clause
     mandarin: float = 0.5  # and more for each syllable
     # On a stock Whisper:
     clear: float = 0.9  # the clarity of speech for which Whisper's own Mandarin is the poorer guess

@@ -15,10 +15,14 @@ from jiboo.ngram import START
 from jiboo.translator import Translator
 
 PAUSE = "，"
+_LETTER = r"[[\p{L}\p{M}\p{N}]--\p{Han}]"
 _PART = regex.compile(
-    r"\p{Han}|[[\p{L}\p{M}\p{N}]--\p{Han}]+|(?<=\p{Han})\s+(?=\p{Han})|[，,。？?！!、…]+", regex.V1
+    rf"(?V1)(\p{{Han}}|{_LETTER}+(?:(?:['’/:-]|(?<=\d)[.,](?=\d)){_LETTER}+)*%?|[·‧])"
+    r"|(?<=\p{Han})\s+(?=\p{Han})|[，,。？?！!、…]+"
 )
+_TOUCHING = regex.compile(rf"(?V1)(?<={_LETTER})\0(?={_LETTER})")
 _BEAM = 8
+_Paths = dict[int, tuple[float, tuple[str, ...]]]  # by the n-gram model's state: a score and a line
 
 
 class Gains(NamedTuple):
@@ -30,8 +34,8 @@ class Gains(NamedTuple):
 
 
 def parts(line: str) -> list[str]:
-    """Characters, Latin words and pauses."""
-    found = "\0".join(each if each[0].isalnum() else PAUSE for each in _PART.findall(line))
+    """Characters, numbers, Latin words and pauses."""
+    found = "\0".join(each or PAUSE for each in _PART.findall(line))
     return [part for part in found.strip(PAUSE + "\0").split("\0") if part]
 
 
@@ -48,7 +52,7 @@ def merged(
     def choice(taken: Sequence[str], gain: float) -> tuple[Sequence[str], float]:
         return taken, sum(gains.pause if each == PAUSE else gain for each in taken)
 
-    paths: dict[int, tuple[float, tuple[str, ...]]] = {START: (0.0, ())}
+    paths: _Paths = {START: (0.0, ())}
     own_at = other_at = 0
     for own_start, other_start, size in Indel.opcodes(own, other).as_matching_blocks():
         around = confidence[own_at : own_start + 1]
@@ -57,7 +61,7 @@ def merged(
             choice(other[other_at:other_start], gains.theirs),
         ]
         choices = choices[:1] if any(each in terms for each in own[own_at:own_start]) else choices
-        own_at, other_at, longer = own_start + size, other_start + size, {}
+        own_at, other_at, longer = own_start + size, other_start + size, _Paths()
         for state, (total, path) in sorted(paths.items(), key=lambda item: -item[1][0])[:_BEAM]:
             for taken, gain in choices:
                 added = (*taken, *own[own_start:own_at])
@@ -69,5 +73,5 @@ def merged(
 
 
 def _line(chosen: Sequence[str]) -> str:
-    line = regex.sub(r"(?<=\p{Latin})\0(?=\p{Latin})", " ", "\0".join(chosen)).replace("\0", "")
+    line = _TOUCHING.sub(" ", "\0".join(chosen)).replace("\0", "")
     return regex.sub(f"{PAUSE}+", PAUSE, line).strip(PAUSE)

@@ -35,7 +35,12 @@ def with_whisper(pack: Pack, *, may_download: bool) -> Headed:
         is_large = name == encoder_of(Pack.listed(store.LARGE_FOLDER))
         how = store.LARGE if is_large else f"{name} --model-writes mandarin"
         raise PackError(f"{pack.name}: needs {name}, which is not here; run: jiboo models download {how}")
-    folder, starter = sources.from_hub(name), Pack.open()
+    try:
+        folder, starter = sources.from_hub(name), Pack.open()
+    except PackError as error:
+        if not sources.is_here(name):
+            error.add_note(f"for {pack.name}: jiboo models add FOLDER --name {name} --model-writes mandarin")
+        raise
     roles = {
         "aligner": starter.component("recogniser"),  # which is in the hash, as it fits the guide
         "head": pack.component("recogniser"),

@@ -27,8 +27,13 @@ class Scribe:
     def __init__(self, folder: Path, whisper: Any) -> None:
         with engine.loading(folder):
             self._tokenizer = Tokenizer.from_file(str(folder / engine.TOKENIZER))
-        self._whisper, self._prompt = whisper, [self._tokenizer.token_to_id(token) for token in _PROMPT]
-        self._first_stamp: int = self._tokenizer.token_to_id("<|notimestamps|>") + 1
+            known = self._tokenizer.get_added_tokens_decoder().items()
+            special = {token.content: number for number, token in known}
+            self._prompt, self._first_stamp = (
+                [special[token] for token in _PROMPT],
+                special["<|notimestamps|>"] + 1,
+            )
+        self._whisper = whisper
 
     def lines(self, encoded: StorageView, spans: Sequence[Span]) -> list[list[GuideCue]]:
         edges = [0, *accumulate(frames_for(len(span.samples)) * FRAME_MS for span in spans)]

@@ -26,7 +26,7 @@ from jiboo.practice.listening import Speech
 from jiboo.practice.marking import Margins, Said, decide, heard_tone, neighbours, spelling
 from jiboo.practice.sentence import Sentence, Target, Way, ways
 from jiboo.recogniser import Floats
-from jiboo.recognisers import too_new
+from jiboo.recognisers import HEAD, too_new
 from jiboo.speech import SpeechDetector
 from jiboo.textfile import some
 
@@ -40,6 +40,8 @@ class Tutor:
         pack = Pack.open(store.find(model))
         if not (language := Language.of(pack)).is_hokkien:
             raise PackError(f"{pack.folder}: this pack hears {language.name}, and practice is for Hokkien")
+        if pack.component("recogniser").kind == HEAD:  # whose aligner is the starter
+            pack = Pack.open()
         role = "aligner" if "aligner" in pack.components else "recogniser"
         if (component := pack.component(role)).kind != KIND:
             raise too_new(pack)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from jiboo.ctc import CtcRecogniser
-from jiboo.ctc.emissions import FRAMES_PER_STEP, STEP_MS, Emissions
+from jiboo.ctc.emissions import STEP_MS, Emissions
 from jiboo.ctc.speller import Speller
 from jiboo.features import FRAME_MS
 from jiboo.glossary import Glossary
@@ -54,8 +54,7 @@ class WhisperRecogniser:
 
     def _hokkien(self, placer: Placer, span: Span, emissions: Emissions, stretch: Stretch) -> list[Word]:
         first, last = ((ms - span.start_ms) // STEP_MS for ms in (stretch.start_ms, stretch.end_ms))
-        frames = slice(first * FRAMES_PER_STEP, last * FRAMES_PER_STEP)
-        part = Emissions(emissions.units[first:last], emissions.tones[first:last], emissions.speech[frames])
+        part = emissions.part(first, last)
         place = partial(placer.place, part, span.start_ms + first * STEP_MS)
 
         writing = self.writer.write(stretch.samples(span), stretch.guide)

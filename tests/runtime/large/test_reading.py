@@ -68,6 +68,11 @@ def test_a_glossarys_term_stays(translator):
     assert [merged(*lines, terms, translator, Gains()) for terms in ("", "矮仔財")] == [lines[2], lines[0]]
 
 
+def test_numbers_and_latin_words_stay_whole(translator):
+    line = "漲了3.5%，約翰·史密斯10:30帶1,200元來，It's OK"
+    assert merged(line, [0.5], line, "", translator, Gains()) == line
+
+
 @given(*[st.text("我你要去買菜了嗎，OK 3", min_size=1, max_size=14)] * 2)
 def test_a_merged_line_has_what_both_have_and_nothing_that_neither_has(translator, ours, theirs):
     line = merged(ours, [0.5], theirs, "", translator, Gains())

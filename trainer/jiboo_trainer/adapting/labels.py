@@ -69,7 +69,7 @@ class _Fluent(Decoder):
 
     def __init__(self, texts: Path, weights: Weights) -> None:
         super().__init__(texts / FILES["lexicon"], texts / EXPECTING, texts / FILES["guide_table"], weights)
-        self._stumbles[:] = False
+        self.stumbles[:] = False
 
 
 class Labeller:

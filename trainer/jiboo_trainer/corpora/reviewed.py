@@ -50,7 +50,7 @@ def read(outputs: OutputSet, media: Media, part: str) -> Findings:
 
 def utterances(document: Document, media: Media, part: str, place: str) -> Findings:
     source, origins, language = document.source, Origins(document), document.languages.translation
-    entries = [entry for entry in document.entries if entry.cue.text]
+    entries = [entry for entry in document.entries if entry.cue.text and not entry.cue.spoken_language]
     checked = list(filter(origins.is_checked, entries))
     advice = "correct them, or mark them as reviewed" if RECORD in document.added else _ADVICE
     if not entries and RECORD in document.added:
