@@ -76,6 +76,7 @@ def test_a_pack_is_added_named_verified_and_removed(models, fake_pipeline, make_
     listed = json.loads(models("list", "--json")[1])["models"]
     assert [(each["name"], each["writes"]) for each in listed] == [
         ("starter", "hokkien"),
+        ("large", "hokkien"),
         ("drama", "hokkien"),
     ]
     assert models("verify", "drama") == (0, f"drama: whole, {pack.sha256}\n")
@@ -166,7 +167,7 @@ def test_what_a_killed_run_left_is_unlisted_and_swept_a_day_later(models):
         (store.packs() / name).mkdir(parents=True)
     os.utime(store.packs() / ".partial-old", (0, 0))
     models("add", write_pack().folder)
-    assert stored() == [".partial-busy", *WHOLE] and store.names() == ["starter", "drama"]
+    assert stored() == [".partial-busy", *WHOLE] and store.names() == ["starter", "large", "drama"]
 
 
 @pytest.mark.parametrize("files", [["run.json"], ["model.json", "config.json"]])
@@ -204,7 +205,7 @@ def test_whisper_models_are_listed_with_their_language_and_removed(models, home,
     (cached.parents[1] / "refs").mkdir()
     (cached.parents[1] / "refs" / "main").write_text("abc")
     record_file("some/model").write_text("hokkien\n")
-    rows = [line.split()[:3] for line in models()[1].splitlines()[2:4]]
+    rows = [line.split()[:3] for line in models()[1].splitlines()[3:5]]
     assert rows == [
         ["local/breeze", "faster-whisper", "mandarin"],
         ["some/model", "faster-whisper", "hokkien"],

@@ -20,7 +20,7 @@ def test_built_in_recipes_train_on_the_train_sets_alone(path):
     for source in (*recipe.speech, *recipe.background, *recipe.text):
         is_the_users_corpus = source.files == "." and recipe.dev is None
         assert is_the_users_corpus or source.files.startswith(
-            ("words/", "unlabelled/", "languages/", "music/train/", "noise/", "text/")
+            ("words/", "unlabelled/", "languages/", "music/train/", "noise/", "text/", "jiboo:")
         )
 
 
@@ -68,7 +68,7 @@ def test_the_recipes_in_the_manual_are_valid_and_survive_a_run_record(tmp_path):
         ),
         (STAGE + "shares = { word = 1 }", "no speech set called word; did you mean words"),
         (STAGE + "shares = { suisiann = 1 }", "needs a teacher"),
-        (STAGE + "shares = { voices = 1 }", "only by imitation"),
+        (STAGE + "shares = { voices = 1 }", "needs a teacher"),
         (STAGE + 'shares = { words = 1 }\nteacher = "a"', "no earlier stage called a"),
         ("decoding = { tones = 1 }", "did you mean tone"),
         ("ngram_order = 1", "ngram_order: Input should be greater"),
