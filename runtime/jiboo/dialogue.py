@@ -7,7 +7,7 @@ which have speech, and last how sure the recogniser is of each, which is least f
 import re
 from collections.abc import Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -183,7 +183,12 @@ def _recognise(voices: Sequence[_Voice], pipeline: "Pipeline") -> None:
 
     for voice in voices:
         with closing(in_order(hear, ((span,) for span in voice.spans))) as heard:
-            voice.heard = [character for words in heard for word in words for character in word.characters]
+            voice.heard = [  # sure Mandarin, as of a dub, is no reason to choose a track
+                replace(character, confidence=0.0) if word.language else character
+                for words in heard
+                for word in words
+                for character in word.characters
+            ]
 
 
 def _best(media: Media, talkers: Sequence[_Voice], spoken: Language) -> tuple[_Voice, str]:

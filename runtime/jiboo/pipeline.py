@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import replace
 from fractions import Fraction
 from functools import partial
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -81,7 +82,7 @@ class Pipeline:
         `cast` hears the voice of every word, and can then say who speaks in each cue.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
-        found = gathered(self.recogniser, (spans or self.detector.spans)(measured), self.separation.clean)
+        found = self._gathered(iter((spans or self.detector.spans)(measured)))
         waiting = deque[Span]()  # for their words
         guided = ((span, pairing.during(span)) for span in _queued(found, waiting))
         jobs = ((span, partial(self._recognise, self.recogniser, span, over)) for span, over in guided)
@@ -91,6 +92,11 @@ class Pipeline:
             spoken = self._scripted(words, pairing, script, note) if script else self.cleaned(words, pairing)
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
+
+    def _gathered(self, spans: Iterator[Span]) -> Iterator[Span]:
+        """Without any speech, no recogniser is loaded."""
+        if first := next(spans, None):
+            yield from gathered(self.recogniser, chain([first], spans), self.separation.clean)
 
     def warm_up(self, *, quickly: bool = False) -> None:
         """Load the models that all speech needs, and their compiled code. `quickly` runs no slow model."""

@@ -7,7 +7,7 @@ from transformers import AutoModel, SeamlessM4TFeatureExtractor, Wav2Vec2Feature
 
 from jiboo.ctc.emissions import AcousticModel
 from jiboo.pack import Pack
-from jiboo_trainer.ctc_lesson import starting_model
+from jiboo_trainer.ctc_lesson import _save_averaged, starting_model
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
@@ -106,3 +106,13 @@ def test_the_model_rebuilt_from_the_starter_hears_what_the_starter_hears(read_al
     assert (packed.units.argmax(1) > 0).sum() > 10
     assert np.abs(np.exp(rebuilt.units) - np.exp(packed.units)).sum(1).mean() < 0.02
     assert ((rebuilt.speech > 0) == (packed.speech > 0)).mean() > 0.98
+
+
+def test_a_stage_can_end_as_the_mean_of_itself_and_earlier_ones(tiny_encoder, tmp_path):
+    model, folders = start(tiny_encoder("whisper", 1)), [tmp_path / name for name in ("a", "b", "mean")]
+    for folder, bias in zip(folders, (1, 2, 6), strict=True):
+        folder.mkdir()
+        model.heads.bias.data.fill_(bias)
+        model.save(folder)
+    _save_averaged(model, folders[:2], folders[2])
+    assert CtcModel.load(folders[2]).heads.bias.eq(3).all()

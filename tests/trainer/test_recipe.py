@@ -67,6 +67,7 @@ def test_the_recipes_in_the_manual_are_valid_and_survive_a_run_record(tmp_path):
             "stage 1: there is no ctc setting called drop_out; did you mean dropout",
         ),
         (STAGE + "shares = { word = 1 }", "no speech set called word; did you mean words"),
+        (STAGE + 'shares = { words = 1 }\naverage = ["a"]', "average only stages that it descends from"),
         (STAGE + "shares = { suisiann = 1 }", "needs a teacher"),
         (STAGE + "shares = { voices = 1 }", "needs a teacher"),
         (STAGE + 'shares = { words = 1 }\nteacher = "a"', "no earlier stage called a"),

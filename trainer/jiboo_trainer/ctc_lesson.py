@@ -1,5 +1,9 @@
 """A CTC stage, made ready for the loop."""
 
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
 import torch
 
 from jiboo import store
@@ -33,8 +37,17 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
         pretrained=model.pretrained,
         batches=Splicer(bank, sets, materials.backgrounds, stage.batch_seconds, seed),
         evaluate=lambda: materials.dev.error_rate(model.listen(materials.dev.clips), materials.decoder),
-        save=model.save,
+        save=partial(_save_averaged, model, [materials.run.stage(name) for name in stage.average]),
     )
+
+
+@torch.no_grad()
+def _save_averaged(model: CtcModel, others: Sequence[Path], folder: Path) -> None:
+    """Longer training fits the few voices better, and the average keeps more of what suits all others."""
+    states = [CtcModel.load(other).state_dict() for other in others]
+    for name, weights in model.state_dict().items() if states else ():
+        weights.copy_(torch.stack([weights.cpu(), *(state[name] for state in states)]).mean(0))
+    model.save(folder)
 
 
 def trained_model(name: str) -> CtcModel | None:

@@ -49,9 +49,20 @@ class CtcStage(SplicingStage):
     batch_seconds: float = Field(gt=0)
     imitation: float = Field(0, ge=0)  # the weight of matching the teacher, step by step
     teacher_labels: bool = True  # without, unlabelled speech is learnt by imitation alone
+    average: tuple[str, ...] = ()  # stages that it descends from, whose weights are averaged with its result
 
     def check(self, earlier: Mapping[str, Stage], speech: Mapping[str, Speech]) -> None:
         super().check(earlier, speech)
+        alike, stage = [], self
+        while not (stage.layers or stage.merge_after is not None) and isinstance(
+            base := earlier.get(stage.base), CtcStage
+        ):
+            alike.append((stage := base).name)
+        if unlike := [name for name in self.average if name not in alike]:
+            raise ValueError(
+                f"stage '{self.name}' can average only stages that it descends from with the same layers, "
+                f"and '{unlike[0]}' is none"
+            )
         if any(speech[name].kind == "unlabelled" for name in self.shares) and not (
             self.teacher_labels or self.imitation
         ):

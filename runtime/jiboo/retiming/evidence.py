@@ -26,7 +26,8 @@ EDGE_MS = 200  # speech starts or stops where this much before and after differ
 NEIGHBOURHOOD_MS = 40_000  # a place competes with its neighbours, or any guide would suit a talkative part
 ABUTTING_MS = 250  # speech may well go on through a gap between cues that is shorter than this
 
-HIT_SHARE = 0.25  # of the characters heard, beyond chance, are in their cue: as in drama, half of read speech
+HIT_SHARE = 0.5  # of the characters that are heard right are in their cue, beyond chance
+MOST_HITS = 0.25  # is assumed of any speech, as subtitles may be free and a model too sure
 LOOSE_SHARE = 0.4  # of cues have nothing in common with what is heard
 MOST_WORDING = 5.0  # for one cue: every episode has its 對不起, whose characters do not come one by one
 SLACK_STEPS = 2
@@ -130,7 +131,7 @@ class Wording:
         for character in heard:
             if share := vocabulary.share.get(character.text):
                 step = min(steps, (character.start_ms + character.end_ms) // (2 * STEP_MS))
-                chance = HIT_SHARE * character.confidence
+                chance = min(HIT_SHARE * character.confidence, MOST_HITS)
                 misses[step + SLACK_STEPS + 1] += np.log1p(-chance)
                 hits[character.text].append((step, np.log1p(chance / (1 - chance) / share)))
         self._misses = np.cumsum(misses).astype(np.float32)
