@@ -75,7 +75,7 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
 
 def repeated(video: Path, seconds: int) -> Path:
     out = video.parents[1] / f"{seconds}s.mp4"
-    measure("ffmpeg", "-stream_loop", -1, "-i", video, "-t", seconds, "-c", "copy", out)
+    measure("ffmpeg", "-y", "-stream_loop", -1, "-i", video, "-t", seconds, "-c", "copy", out)
     return out
 
 

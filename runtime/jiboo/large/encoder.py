@@ -42,7 +42,7 @@ def in_windows(items: Iterable[T], samples: Callable[[T], Floats]) -> Iterator[l
 
 
 def _keep_freed_memory() -> None:
-    """Each layer's attention takes 180 MB, which glibc would fetch anew from the system, at 40% of the time."""
+    """Each layer's attention takes 180 MB. Getting that anew from the system would be 40% of the time."""
     if platform.libc_ver()[0] == "glibc":
         for setting, value in _MALLOC.items():
             ctypes.CDLL(None).mallopt(setting, value)
