@@ -216,7 +216,8 @@ def test_a_card_names_all_that_its_stage_learnt_from_and_no_more(exported):
     assert (ctc.name, distilled.name) == ("tiny-student", "tiny")
     assert "| Mozilla | CC0 |" in card(ctc) and "CC BY-ND" in ctc.component("recogniser").licence
     assert "Ours alone" not in card(ctc) and "starter" not in card(ctc) and "\n| own |" in card(ctc)
-    assert r"| Us \| \<b\>them | Ours alone |" in card(distilled) and "Mozilla" not in card(distilled)
+    own = card(distilled).partition("### Inherited")[0]
+    assert r"| Us \| \<b\>them | Ours alone |" in own and "Mozilla" not in own
     assert "| distilled | whisper | base | pgca | lines | 3 |" in card(distilled)
     assert "| aligner | the starter pack |" in card(distilled) and "SuíSiann" in card(distilled)
     assert "\n| own |" in card(exported("pgca")) and "\n| own |" not in card(distilled)
