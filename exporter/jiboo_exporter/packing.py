@@ -123,9 +123,7 @@ def _add_text_models(
 ) -> list[str]:
     """With them go the decoding weights or the aligner. Gives the roles that the starter fills."""
     starter, inherited = Pack.open(), list[str]()
-    if (recogniser := components["recogniser"]).kind == KIND:
-        components["recogniser"] = replace(recogniser, settings=run.recipe.weights._asdict())
-    elif recogniser.kind == HEAD:
+    if (recogniser := components["recogniser"]).kind in (KIND, HEAD):
         components["recogniser"] = replace(
             recogniser, settings=recogniser.settings | run.recipe.weights._asdict()
         )

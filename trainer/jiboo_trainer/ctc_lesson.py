@@ -24,11 +24,8 @@ from jiboo_trainer.stage import Speech
 
 
 def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
-    model, teacher = starting_model(stage, materials.locate(stage.base)), open_teacher(stage, materials)
-    model.prepare(stage.frozen_layers, stage.dropout)
-    if materials.accelerator.device.type == "cpu":  # where the fused kernel is slower on rows this short
-        model.encoder.set_attn_implementation("eager")
-    bank = materials.bank
+    model = trainable_model(stage, materials.locate(stage.base), materials.accelerator.device)
+    teacher, bank = open_teacher(stage, materials), materials.bank
     sets = speech_sets(stage, teacher, materials, stage.batch_seconds)
     torch.manual_seed(seed)  # whether labels were made or found on disk must not change new weights
     imitated = teacher.model if teacher and stage.imitation else None
@@ -63,6 +60,14 @@ def starting_model(stage: CtcStage, base: str) -> CtcModel:
     if (model := trained_model(base)) is None:
         model = CtcModel.from_pretrained(base, deepest(stage.layers), stage.merge_after)
     model.keep(stage.layers, stage.merge_after, f"{stage.name}: {stage.base}")
+    return model
+
+
+def trainable_model(stage: CtcStage, base: str, device: torch.device) -> CtcModel:
+    model = starting_model(stage, base)
+    model.prepare(stage.frozen_layers, stage.dropout)
+    if device.type == "cpu":  # where the fused kernel is slower on rows this short
+        model.encoder.set_attn_implementation("eager")
     return model
 
 

@@ -5,16 +5,14 @@ from pathlib import Path
 from jiboo.ctc.emissions import Emissions
 from jiboo.ctc.speller import Speller
 from jiboo.hokkien import HAN, Sound, join_roman, pronounce
-from jiboo.pack import Component, Pack
 from jiboo.pieces import pieces
 from jiboo.whisper.placing import Placed, Placer
-from jiboo_trainer.text_models import FILES
+from jiboo_trainer.text_models import as_pack
 
 
 class Reader:
     def __init__(self, text_models: Path) -> None:
-        components = {role: Component(file, "arrays", "", "") for role, file in FILES.items()}
-        self._speller = Speller(Pack(text_models, "", "nan", components))
+        self._speller = Speller(as_pack(text_models))
         self._placer, self._romanisation = Placer(self._speller), self._speller.lexicon.romanisation
 
     def sounds(self, text: str, emissions: Emissions) -> list[Sound] | None:

@@ -12,7 +12,7 @@ from jiboo.ctc.bilingual import MANDARIN_TABLES
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.speller import Speller
 from jiboo.hokkien import HAN, join_roman
-from jiboo.pack import Pack
+from jiboo.pack import Component, Pack
 from jiboo.recogniser import Character
 from jiboo.textfile import some
 from jiboo_trainer import mandarin
@@ -29,6 +29,10 @@ FILES = {role: f"{role}.npz" for role in ("lexicon", "language_model", "guide_ta
 MANDARIN_FILES = {role: f"{role}.npz" for role in MANDARIN_TABLES}  # if the recipe has Mandarin speech
 _MANDARIN_ORDER, _MANDARIN_NGRAMS = 4, 200_000
 _HAN_RUN = regex.compile(f"(?:{HAN.pattern})+")
+
+
+def as_pack(folder: Path) -> Pack:
+    return Pack(folder, "", "nan", {role: Component(file, "arrays", "", "") for role, file in FILES.items()})
 
 
 def read_text(recipe: Recipe, data: Path) -> list[tuple[Text, list[Row]]]:

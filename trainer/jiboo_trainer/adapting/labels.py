@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from rapidfuzz.distance import Indel
 
+from jiboo.ctc.alignment import silences
 from jiboo.ctc.bilingual import BilingualDecoder
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import STEP_MS, Emissions
@@ -122,8 +123,8 @@ def _phrases(clips: Iterable[Clip]) -> tuple[Phrase, ...]:
 
 def _gaps(emissions: Emissions, phrases: Sequence[Clip]) -> tuple[tuple[int, int], ...]:
     """The programme's own music and rooms, to put under other speech."""
-    busy = emissions.speech >= 0
+    speech = emissions.speech.copy()
     for start, end, _ in phrases:
-        busy[max(start - _CLEAR_FRAMES, 0) : end + _CLEAR_FRAMES] = True
-    edges = np.flatnonzero(np.diff(~busy, prepend=False, append=False)).reshape(-1, 2).tolist()
+        speech[max(start - _CLEAR_FRAMES, 0) : end + _CLEAR_FRAMES] = 1
+    edges = silences(speech).tolist()
     return tuple((start, end) for start, end in edges if end - start >= _LEAST_GAP_FRAMES)

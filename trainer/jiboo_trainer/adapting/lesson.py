@@ -14,7 +14,7 @@ from jiboo.hokkien import pronounce
 from jiboo_trainer.adapting.labels import Label
 from jiboo_trainer.adapting.texts import REVIEWED_WEIGHT
 from jiboo_trainer.corpora import Utterance, read_corpus
-from jiboo_trainer.ctc_lesson import starting_model
+from jiboo_trainer.ctc_lesson import trainable_model
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.learner import Learner, Lesson
@@ -106,10 +106,7 @@ class Course:
         return run.stage(stage.name)
 
     def _lesson(self, stage: CtcStage, accelerator: Accelerator, seed: int) -> Lesson:
-        model = starting_model(stage, stage.base)
-        model.prepare(stage.frozen_layers, stage.dropout)
-        if accelerator.device.type == "cpu":
-            model.encoder.set_attn_implementation("eager")
+        model = trainable_model(stage, stage.base, accelerator.device)
         # Actors are quick enough already, so their speech is kept near its own speed, as a foreign set's is.
         sets = [SpeechSet(self._clips, 1 - _WORDS_SHARE, foreign=True)]
         sets += [SpeechSet(self._words, _WORDS_SHARE, words=True)] * bool(self._words)

@@ -15,7 +15,7 @@ import numpy as np
 from jiboo import ngram
 from jiboo.ctc.speller import Speller
 from jiboo.hokkien import HAN, join_roman
-from jiboo.pack import Component, Pack
+from jiboo.pack import Pack
 from jiboo.recogniser import Character
 from jiboo.translator import LONGEST_PHRASE, Translator
 from jiboo_trainer import kneser_ney, lexicon
@@ -25,7 +25,7 @@ from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.guide_table import update_guide_table
 from jiboo_trainer.phrases import Phrase, PhraseTable, learn_phrases, usable
 from jiboo_trainer.tables import read_tables
-from jiboo_trainer.text_models import FILES
+from jiboo_trainer.text_models import FILES, as_pack
 
 DIALOGUE = "jiboo:dialogue.tsv"
 EXPECTING = "expecting.npz"
@@ -42,10 +42,6 @@ _NAME_SCORE = 1.5  # for each character of a name that translates as itself
 _ORDER, _MOST_NEW_NGRAMS = 4, 400_000
 
 Clause = tuple[int, ...]
-
-
-def as_pack(folder: Path) -> Pack:
-    return Pack(folder, "", "nan", {role: Component(file, "arrays", "", "") for role, file in FILES.items()})
 
 
 def copy_texts(pack: Pack, folder: Path) -> None:
