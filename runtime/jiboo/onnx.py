@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -53,6 +54,8 @@ def provider_session(path: Path, device: Device, tensorrt: dict[str, Any] | None
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False  # every span has another length, so a plan is never reused
     options.log_severity_level = 3
+    _share_arena()
+    options.add_session_config_entry("session.use_env_allocators", "1")
     providers: dict[str, dict[str, Any]] = {}
     if device.kind != "cpu":
         gpus.load_libraries("nvidia")
@@ -72,6 +75,14 @@ def provider_session(path: Path, device: Device, tensorrt: dict[str, Any] | None
     if absent := [name for name in providers if name not in session.get_providers()]:
         raise DeviceError(f"{absent[0]} did not start")
     return session
+
+
+@cache
+def _share_arena() -> None:
+    """With an arena each, every model would keep the memory of its longest span to itself."""
+    kind, memory = onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, onnxruntime.OrtMemType.DEFAULT
+    with suppress(RuntimeError):  # the program that calls us has registered one, which will do
+        onnxruntime.create_and_register_allocator(onnxruntime.OrtMemoryInfo("Cpu", kind, 0, memory), None)
 
 
 def tensorrt_options(path: Path, device: Device, lengths: Mapping[str, range]) -> dict[str, Any]:
