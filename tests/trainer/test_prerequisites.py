@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from jiboo.cli import main
+from jiboo.whisper import sources
 
 RECIPE = """
 extends = "tg-asr-student"
@@ -53,3 +54,29 @@ def test_a_later_stages_fault_is_named_before_any_training(
     assert main(["train", str(tmp_path / "mine.toml"), "--out", str(tmp_path / "run")]) == 1
     assert message in capsys.readouterr().err
     assert not (tmp_path / "run" / "stages").exists()
+
+
+@pytest.mark.parametrize(
+    "stage",
+    [
+        'kind = "head"\nwindows = 1\nbase = "large"',
+        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nteacher = "large"',
+        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nlabellers = { talk = "large" }',
+    ],
+)
+def test_a_pack_that_a_recipe_names_starts_no_download(write_media, tmp_path, monkeypatch, capsys, stage):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sources, "is_here", lambda name: False)
+    monkeypatch.delattr(sources, "from_hub")
+    for name in "0.wav", "1.wav":
+        write_media(tmp_path / name, np.random.default_rng(0).uniform(-0.2, 0.2, 8000))
+    (tmp_path / "dev.tsv").write_text("audio\ttext\n1.wav\t食飯", "utf-8")
+    (tmp_path / "talk.tsv").write_text("audio\troman\n0.wav\tto-siā", "utf-8")
+    (tmp_path / "mine.toml").write_text(
+        'version = 1\nname = "mine"\ndev = "dev.tsv"\n'
+        'speech = [{ name = "talk", kind = "sentences", files = "talk.tsv" }]\n'
+        '[[stage]]\nname = "one"\nshares = { talk = 1 }\nsteps = 2\nlearning_rate = 1e-3\nevaluations = 0\n'
+        + stage
+    )
+    assert main(["train", "mine.toml", "--data", "."]) == 1
+    assert "run: jiboo models download large" in capsys.readouterr().err

@@ -16,6 +16,7 @@ from jiboo.ctc.emissions import LONGEST_STEPS, STEP_MS, AcousticModel, Emissions
 from jiboo.ctc.recogniser import KIND
 from jiboo.devices import CPU, Device
 from jiboo.large.encoder import Encoder
+from jiboo.large.opening import ENCODER, encoder_of, with_whisper
 from jiboo.pack import MANIFEST, Pack
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span
 from jiboo.recognisers import HEAD, open_recogniser
@@ -55,13 +56,23 @@ class PackedModel:
         return list(map(self._model.listen, clips))
 
 
+def head_pack(name: str) -> Pack | None:
+    """None unless that is a pack with a head. Its Whisper must be here, as a pack starts no download."""
+    if not ((folder := store.find(name)) / MANIFEST).exists():
+        return None
+    if (pack := Pack.open(folder)).component("recogniser").kind != HEAD:
+        return None
+    with_whisper(pack, may_download=False)
+    return pack
+
+
 def trained_head(name: str) -> Head | None:
     """None unless that is a head stage, or a pack with a head."""
-    folder = store.find(name)
-    if (folder / MANIFEST).exists():
-        pack = Pack.open(folder)
-        return Head.from_pack(pack) if pack.component("recogniser").kind == HEAD else None
-    return Head.load(folder) if stage_kind(folder) == Head.KIND else None
+    if pack := head_pack(name):
+        head = Head.from_pack(pack)
+        head.settings[ENCODER] = encoder_of(pack)  # its graph names one too, which nothing has checked
+        return head
+    return Head.load(folder) if stage_kind(folder := store.find(name)) == Head.KIND else None
 
 
 def open_encoder(name: str, device: torch.device) -> Encoder:

@@ -1,12 +1,13 @@
 """What a stage needs, tried before the stages ahead of it take their days.
 
-Models are opened whole, which downloads them, so that the rest of the run needs no network.
+Models are opened whole, which downloads them, so that the rest of the run needs no network. The Whisper
+that a pack names is not downloaded: it must be here already.
 """
 
 from collections.abc import Mapping
 
 from jiboo_trainer.corpora import MANDARIN
-from jiboo_trainer.ctc_stage import CtcStage, HeadStage
+from jiboo_trainer.ctc_stage import CtcStage, HeadStage, SplicingStage
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.letters.settings import LetterStage, PretrainingStage
 from jiboo_trainer.materials import Materials
@@ -24,6 +25,12 @@ def check(materials: Materials, is_next: bool) -> None:
         )
     if isinstance(stage, PgcaStage):
         _check_guides(stage, materials)
+    if isinstance(stage, SplicingStage):
+        from jiboo_trainer.ctc_teachers import head_pack
+
+        for name in dict.fromkeys([stage.teacher, *stage.labellers.values()]):
+            if name and not materials.earlier(name):
+                head_pack(materials.locate(name))
     if is_next:
         return
     outside = [name for name in (stage.base, stage.teacher) if name and not materials.earlier(name)]
