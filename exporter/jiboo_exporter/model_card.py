@@ -134,6 +134,10 @@ def _sources(origin: Provenance, packs: Iterable[Pack]) -> Iterator[str]:
             *((name, "a model that training drew on", licence) for name, licence in origin.models.items()),
         ],
     )
+    yield from inherited_sources(packs)
+
+
+def inherited_sources(packs: Iterable[Pack]) -> Iterator[str]:
     for pack in {pack.sha256: pack for pack in packs}.values():
         card = pack.folder / CARD
         listed = card.read_text("utf-8", "replace").rpartition(SOURCES) if card.is_file() else ("", "", "")

@@ -6,9 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jiboo.pack import CARD, MANIFEST, Component, Pack
+from jiboo.pack import MANIFEST, Component, Pack
 from jiboo_exporter import ctc_onnx, licences
-from jiboo_exporter.model_card import SOURCE_HEADER, SOURCES, escaped, markdown_table
+from jiboo_exporter.model_card import SOURCE_HEADER, SOURCES, escaped, inherited_sources, markdown_table
 from jiboo_trainer.adapting.measuring import HEADER, Verdict
 from jiboo_trainer.stage import Source
 from jiboo_trainer.text_models import FILES
@@ -100,9 +100,6 @@ def card(
         markdown_table(("", "Amount"), facts.items()),
         SOURCES,
         markdown_table(SOURCE_HEADER, rows),
+        *inherited_sources([base, teacher]),
     ]
-    for each in {base.sha256: base, teacher.sha256: teacher}.values():
-        own = (each.folder / CARD).read_text("utf-8", "replace") if (each.folder / CARD).is_file() else ""
-        listed = own.partition(SOURCES)[2].strip() or "Its model card lists no sources."
-        blocks += [f"### Inherited from the pack {escaped(each.name)}", listed]
     return "\n\n".join(blocks) + "\n"
