@@ -156,7 +156,7 @@ class Adaptation:
         frames = [(clip := self._bank.clips[line]).end - clip.start for line in self._parts.learning]
         if self._remembered("frames", list[int], lambda: frames) != frames:
             raise TrainingError(
-                f"{self._folder}: some of its episodes have changed; delete it to begin again"
+                f"{self._folder}: some of its episodes have changed or gone; put them back, or delete it"
             )
         heard = self._remembered("heard", int, self._listen)
         rounds = [self._made(Round(0, self._work / "round-0", None, 0, []))]
@@ -169,11 +169,11 @@ class Adaptation:
 
     def _read(self, archive: Archive) -> Contents:
         def is_enough(lines: Sequence[Line]) -> bool:
-            return self._clock.is_past(_READ_BY) or sum(map(_length_ms, lines)) >= self._most_speech_ms
+            return sum(map(_length_ms, lines)) >= self._most_speech_ms
 
         toolkit = Toolkits().open(Settings(model=self._base.folder, guide=self._options.guide))
         with journal.opened(self._cache / "subtitles.journal", None, lambda: None) as known:
-            contents = archive.read(toolkit, known, is_enough)
+            contents = archive.read(toolkit, known, is_enough, partial(self._clock.is_past, _READ_BY))
         self._prepare(contents)  # so that an archive that is refused is not remembered
         return contents
 
@@ -234,12 +234,11 @@ class Adaptation:
         with self._reporter.steps(
             f"{self._teacher.name} listening", 0, -(-len(lines) // TOGETHER)
         ) as advance:
-            for group in self._ears(self._teacher).groups(lines):
+            for group in self._ears(self._teacher).groups(lines, partial(self._clock.is_past, _TAUGHT_BY)):
                 advance()
                 heard += len(group)
-                if self._clock.is_past(_TAUGHT_BY) and heard < len(lines):
-                    self._say(f"{self._teacher.name} had time for {heard:,} of {len(lines):,} lines")
-                    break
+        if heard < len(lines):
+            self._say(f"{self._teacher.name} had time for {heard:,} of {len(lines):,} lines")
         return heard
 
     def _next(self, last: Round, heard: int) -> Round:

@@ -52,7 +52,7 @@ def test_a_recap_of_held_out_lines_is_not_learnt_though_its_cues_are_cut_otherwi
         replace(line, translations={"zh": text}) for line, text in zip(episode("recap"), cues, strict=False)
     ]
     tuning = [replace(line, part="dev") for line in episode("tuning")]
-    parts = hold_out([*held, *tuning, *recap, *episodes(1)], [cues, ["這一句以前沒有人說過"]])
+    parts = hold_out([*held, *tuning, *recap, *episodes(1)], [("a", cues), ("b", ["這一句以前沒有人說過"])])
     assert (parts.verdict, parts.tuning, parts.learning) == (held, tuning, episodes(1))
     assert parts.subtitles[60:] == ["這一句以前沒有人說過"]
 
@@ -61,6 +61,14 @@ def test_the_one_reviewed_episode_is_mostly_learnt_from_and_partly_measured():
     held = names(hold_out(episodes(12)).verdict)
     parts = hold_out([replace(line, text="講話") if line.episode in held else line for line in episodes(12)])
     assert [sum(bool(line.text) for line in part) for part in parts[:3]] == [48, 0, 12]
+
+
+def test_neither_the_sound_nor_the_subtitle_of_a_held_out_hokkien_line_is_learnt():
+    held = [replace(line, part="test") for line in episode("held")]
+    held += [replace(episode(name)[5], text="講話", translations={}, part="test") for name in ("ep0", "late")]
+    tuning = [replace(line, part="dev") for line in episode("tuning")]
+    parts = hold_out([*held, *tuning, *episodes(1)], [("late", ["說話"]), ("other", ["吃飯"])])
+    assert parts.learning == episodes(1)[:5] + episodes(1)[6:] and parts.subtitles[59:] == ["吃飯"]
 
 
 def test_an_archive_that_is_too_small_or_only_repeats_itself_is_refused():

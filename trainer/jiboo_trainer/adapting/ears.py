@@ -2,7 +2,7 @@
 
 import hashlib
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -30,8 +30,10 @@ class Ears:
         self._folder, self._bank, self._device = pack.folder, bank, device
         self._path = cache / f"heard-{_VERSION}-{pack.component('recogniser').sha256[:16]}.sqlite"
 
-    def groups(self, lines: Sequence[Utterance]) -> Iterator[list[Emissions]]:
-        """Of some lines at a time, so that the caller may stop early."""
+    def groups(
+        self, lines: Sequence[Utterance], is_late: Callable[[], bool] = lambda: False
+    ) -> Iterator[list[Emissions]]:
+        """Of some lines at a time. Once it `is_late`, they end at the next that it has not heard before."""
         for at in range(0, len(lines), TOGETHER):
             clips = [self._bank.audio(self._bank.clips[line]) for line in lines[at : at + TOGETHER]]
             keys = [hashlib.sha256(clip.tobytes()).digest()[:16] for clip in clips]
@@ -39,6 +41,8 @@ class Ears:
                 query = f"SELECT key, steps FROM heard WHERE key IN ({','.join('?' * len(keys))})"
                 known = dict(database.execute(query, keys))
                 if wanted := {key: clip for key, clip in zip(keys, clips, strict=True) if key not in known}:
+                    if at and is_late():
+                        return
                     new = dict(zip(wanted, map(_packed, self._listen(list(wanted.values()))), strict=True))
                     database.executemany("INSERT OR IGNORE INTO heard VALUES (?, ?)", new.items())
                     known |= new

@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate, chain
+from itertools import accumulate, chain, compress
 from typing import NamedTuple
 
 from jiboo.scoring import letters
 from jiboo_trainer.corpora import Utterance
-from jiboo_trainer.corpora.splits import shuffled
+from jiboo_trainer.corpora.splits import kept_apart, shuffled
 from jiboo_trainer.errors import TrainingError
 from jiboo_trainer.evaluation.wording import counted
 from jiboo_trainer.sampling import spread
@@ -31,8 +31,8 @@ class Parts(NamedTuple):
     account: str  # of the verdict's part
 
 
-def hold_out(lines: Sequence[Utterance], unheard: Iterable[Sequence[str]] = ()) -> Parts:
-    """A table's own test and dev rows serve as the parts."""
+def hold_out(lines: Sequence[Utterance], unheard: Iterable[tuple[str, Sequence[str]]] = ()) -> Parts:
+    """A table's own test and dev rows serve as the parts. `unheard` are episodes with their subtitles."""
     if (count := sum(bool(line.translation) for line in lines)) < FEWEST_LINES:
         raise TrainingError(
             f"the archive has {counted(count, 'line')} of speech with Mandarin subtitles, and adapting needs "
@@ -48,14 +48,17 @@ def hold_out(lines: Sequence[Utterance], unheard: Iterable[Sequence[str]] = ()) 
         verdict, free = verdict + more, _without(free, more)
         account += f", and {counted(len(more), 'reviewed line')} from elsewhere"
     tuning, _ = _own(lines, "dev") or _taken(free, wanted, _LARGEST_FOR_TUNING)
-    is_new = _unlike(verdict + tuning)
-    learning = _kept(_without(free, tuning), is_new)
+    is_new, held_episodes = _unlike(verdict + tuning), _episodes(verdict + tuning)
+    # A table may give the times of lines in an episode that is in the archive too.
+    learning = kept_apart(_kept(_without(free, tuning), is_new), verdict + tuning).train
     if not learning or not (tuning := _kept(tuning, _unlike(verdict))):
         raise TrainingError(
-            "nothing is left to learn from: the archive only repeats the lines that are held out"
+            "nothing is left to learn from: every line is held out or only repeats one that is"
         )
     subtitles = [line.translation for line in learning if line.translation]
-    subtitles += [text for texts in unheard for text, new in zip(texts, is_new(texts), strict=True) if new]
+    for episode, texts in unheard:
+        if episode not in held_episodes:  # its reviewed cues may be, whose wording need not be the subtitles'
+            subtitles += compress(texts, is_new(texts))
     return Parts(learning, spread(tuning, _ENOUGH), spread(verdict, _MOST_MEASURED), subtitles, account)
 
 
