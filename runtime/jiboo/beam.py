@@ -26,7 +26,14 @@ PATH: list[tuple[str, Any]] = [
     ("spelling", np.int64),  # a hash of its entries
     ("link", np.int64),
     ("entry", np.int64),  # written at this step, and not yet linked
+    ("rival", np.int64),  # the last path of another spelling that it beat, or 0
 ]
+
+# A path that lost to one with the same future. The first record only counts the others, in its `before`.
+RIVAL = np.dtype(
+    [("before", np.int32), ("link", np.int32), ("entry", np.int32), ("step", np.int32), ("lag", np.float32)]
+)
+_MOST_LAG = 8.0
 
 
 class Room(NamedTuple):
@@ -36,14 +43,24 @@ class Room(NamedTuple):
     tops: Any  # and their best scores, as many as the beam holds
     prices: Any  # whatever a search wants to work out only once at each step
     links: Any
+    rivals: Any
 
     @classmethod
-    def of(cls, path: np.dtype[Any], link: np.dtype[Any], width: int, steps: int, prices: Any = None) -> Self:
-        """The first of its beam is the path that has written nothing."""
+    def of(
+        cls,
+        path: np.dtype[Any],
+        link: np.dtype[Any],
+        width: int,
+        steps: int,
+        prices: Any = None,
+        rivals: int = 0,
+    ) -> Self:
+        """The first of its beam is the path that has written nothing. It notes that many `rivals` at most."""
         beam = np.zeros(width, path)
         beam["held"], beam["link"], beam["entry"] = NEVER, -1, UNWRITTEN
         paths, slots = np.empty(_SLOTS // 2, path), np.full((_SLOTS, 2), -1, np.int32)
-        return cls(beam, paths, slots, np.empty(width), prices, np.empty(steps * width, link))
+        links = np.empty(steps * width, link)
+        return cls(beam, paths, slots, np.empty(width), prices, links, np.zeros(1 + rivals, RIVAL))
 
     def trail(self, last: int) -> NDArray[Any]:
         """The links that lead to this one, in order."""
@@ -95,6 +112,16 @@ def branch(paths: Any, count: int, path: Any, blank: float, held: float) -> Any:
 
 
 @inner
+def note_rival(room: Room, winner: Any, loser: Any, lag: float, step: int) -> None:
+    number = room.rivals[0].before + 1
+    if lag < _MOST_LAG and number < len(room.rivals):
+        rival = room.rivals[number]
+        rival.before, rival.link, rival.entry = winner.rival, loser.link, loser.entry
+        rival.step, rival.lag = step, lag
+        winner.rival = room.rivals[0].before = number
+
+
+@inner
 def offer(room: Room, count: int, step: int) -> int:
     """Merge `paths[count]` with the path that has the same future, or keep it. Returns the new count."""
     paths, slots, tops = room.paths, room.slots, room.tops
@@ -105,11 +132,15 @@ def offer(room: Room, count: int, step: int) -> int:
     while slots[slot, 0] == step:
         old = paths[slots[slot, 1]]
         if old.state == new.state and old.unit == new.unit:
-            better = score_of(new) > score_of(old)
+            lead = score_of(new) - score_of(old)
             if old.spelling == new.spelling:
                 old.blank = new.blank = log_add(old.blank, new.blank)
                 old.held = new.held = log_add(old.held, new.held)
-            if better:
+            elif lead > 0:
+                note_rival(room, new, old, lead, step)
+            else:
+                note_rival(room, old, new, -lead, step)
+            if lead > 0:
                 paths[slots[slot, 1]] = new
             tops[0] = max(tops[0], score)
             return count

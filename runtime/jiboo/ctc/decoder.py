@@ -21,6 +21,8 @@ from jiboo.glossary import Glossary
 from jiboo.hokkien import PRONOUNS
 from jiboo.recogniser import Character, Floats, GuideCue, Hypothesis, Word
 
+_FAINT_RIVALS = 0.02  # odds below which it matters little how much lower they are
+
 
 class Decoder:
     def __init__(
@@ -91,13 +93,13 @@ def _longer(start: Spelt, syllable: Spelt) -> Spelt:
 
 
 def evidence(links: NDArray[Any], emissions: Emissions) -> Floats:
-    """[characters, 5] of what tells whether each is right. A wrong one also makes the next a surprise."""
+    """[characters, 6] of what tells whether each is right. A wrong one also makes the next a surprise."""
     sound, sense = links["sound"], links["sense"]
     following = np.concatenate([sense[1:], sense[-1:]])
     span = np.full(
         (2, len(links)), [[sound.sum() / max(len(links), 1)], [clarity(emissions) - 1]], np.float32
     )
-    return np.stack([sound, sense, following, *span], axis=1)
+    return np.stack([sound, sense, following, *span, np.log1p(links["rivals"] / _FAINT_RIVALS)], axis=1)
 
 
 def _confidence(evidence: Floats, weights: Weights) -> Floats:
@@ -108,6 +110,7 @@ def _confidence(evidence: Floats, weights: Weights) -> Floats:
         weights.sure_next,
         weights.sure_around,
         weights.sure_clarity,
+        weights.sure_rivals,
     )
     chance: Floats = 1 / (1 + np.exp(-weights.sure - evidence @ np.array(each)))
     return chance

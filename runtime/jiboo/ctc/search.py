@@ -18,10 +18,12 @@ from jiboo.beam import (
     inner,
     keep_best,
     log_add,
+    note_rival,
     offer,
 )
 from jiboo.ctc.guidance import Guidance
 from jiboo.ctc.lexicon import Entries
+from jiboo.ctc.rivals import weigh_rivals
 from jiboo.ctc.terms import Arcs
 from jiboo.hokkien import FIRST_FINAL, UNITS
 from jiboo.ngram import BOUNDARY, START, Ngram
@@ -29,6 +31,7 @@ from jiboo.recogniser import Floats
 
 CLAUSE_END = -1  # in place of an entry
 _RESTART_COST = 1.5
+_RIVALS_A_STEP = 2  # for each path of the beam, which is more than noise brings
 _TERM_SOUND = -7.0  # the least log probability of any syllable of a term, so that none is put in unsaid
 
 
@@ -51,6 +54,7 @@ class Weights(NamedTuple):
     sure_next: float = 0.25
     sure_around: float = 0.0
     sure_clarity: float = 0.0
+    sure_rivals: float = 0.0
     # Where a pack knows Mandarin too:
     doubt: float = -5.0  # a clause whose syllables score less than this on average may be Mandarin
     switch: float = 5.0  # the lead that Mandarin needs in a clause
@@ -79,6 +83,7 @@ LINK = np.dtype(
         ("sound", np.float32),  # the log probability of its units and tone
         ("sense", np.float32),  # and of its token, by the language model and the guide
         ("total", np.float32),  # the score of the path so far
+        ("rivals", np.float32),  # on the best path: the odds of those that had something else here
     ],
     align=True,
 )
@@ -195,6 +200,28 @@ def _end_syllables(
     return count
 
 
+@inner
+def _finish(room: Room, width: int, steps: int, language: Language, weights: Weights) -> tuple[int, float]:
+    boundary: Any = np.int32(BOUNDARY)
+    scores, best = room.tops, 0
+    for index in range(width):
+        path = room.beam[index]
+        scores[index] = log_add(path.blank, path.held) if path.state >= 0 else NEVER
+        if path.state >= 0 and path.state != START:
+            scores[index] += weights.language * advance(language.model, path.state, boundary)[0]
+        if 0 < path.unit < FIRST_FINAL:
+            scores[index] -= weights.margin / 2  # it ends in the middle of a syllable
+        if scores[index] > scores[best]:
+            best = index
+    if not width or scores[best] <= NEVER:
+        return -1, NEVER
+    for index in range(width):
+        if index != best:
+            note_rival(room, room.beam[best], room.beam[index], scores[best] - scores[index], steps)
+    weigh_rivals(room.beam[best], room, language.entries.character)
+    return room.beam[best].link, scores[best]
+
+
 @compiled()
 def _search(
     units: Floats, tones: Floats, pauses: NDArray[np.bool_], language: Language, weights: Weights, room: Room
@@ -236,23 +263,11 @@ def _search(
                 link = room.links[linked]
                 link.before, link.entry = path.link, path.entry
                 link.sound, link.sense, link.total = path.sound, path.sense, log_add(path.blank, path.held)
-                link.initial_step, link.final_step = path.initial_step, step
+                link.initial_step, link.final_step, link.rivals = path.initial_step, step, 0
                 path.link, path.entry = linked, UNWRITTEN
                 linked += 1
 
-    best, last = NEVER, -1
-    for index in range(width):
-        path = beam[index]
-        score = log_add(path.blank, path.held)
-        if path.state < 0:
-            continue
-        if path.state != START:
-            score += weights.language * advance(language.model, path.state, boundary)[0]
-        if 0 < path.unit < FIRST_FINAL:
-            score -= weights.margin / 2  # it ends in the middle of a syllable
-        if score > best:
-            best, last = score, path.link
-    return last, best
+    return _finish(room, width, len(units), language, weights)
 
 
 def search(
@@ -261,7 +276,8 @@ def search(
     """A clause may end at each step that `pauses` marks."""
     prices = np.zeros(len(language.entries.token), _PRICE)
     prices["step"] = -1
-    room = Room.of(_PATH, LINK, int(weights.paths), len(units), prices)
+    width, steps = int(weights.paths), len(units)
+    room = Room.of(_PATH, LINK, width, steps, prices, _RIVALS_A_STEP * width * steps)
     room.beam["state"] = START
     last, score = _search(units, np.exp(tones), pauses, language, weights, room)
     return Found(room.trail(last), score)

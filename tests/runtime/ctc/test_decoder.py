@@ -53,6 +53,25 @@ def test_a_guide_chooses_among_homophones(decoder):
     assert list(map(text, heard)) == ["狗", "九"]
 
 
+def test_a_character_is_as_doubtful_as_its_homophones_are_likely(decoder):
+    def rivals(roman, line=""):
+        links = decoder.links(said(roman), 0, [GuideCue(400, 800, line)] if line else [])
+        return links["rivals"][links["entry"] >= 0].tolist()
+
+    assert rivals("káu")[0] > 1 > rivals("káu", "狗")[0]
+    *others, homophone = rivals("guá tsia̍h-pá--ah káu")
+    assert max(others) < 0.1 and homophone > 1
+
+
+def test_rivals_lower_the_confidence_only_of_a_pack_that_was_fitted_to_them(decoder, monkeypatch):
+    def confidence():
+        return decoder.decode(said("káu")).words[0].characters[0].confidence
+
+    fitted = confidence()
+    monkeypatch.setattr(decoder, "weights", decoder.weights._replace(sure_rivals=Weights().sure_rivals))
+    assert fitted < confidence()
+
+
 def test_a_guide_cannot_put_its_words_in_the_speakers_mouth(decoder):
     guide = [GuideCue(400, 1400, "我們沒有吃飯")]
     assert text(decoder.decode(said("guán bô tsia̍h-pn̄g"), 0, guide)) == "阮無食飯"
