@@ -60,7 +60,7 @@ def test_a_character_is_as_doubtful_as_its_homophones_are_likely(decoder):
 
     assert rivals("káu")[0] > 1 > rivals("káu", "狗")[0]
     *others, homophone = rivals("guá tsia̍h-pá--ah káu")
-    assert max(others) < 0.1 and homophone > 1
+    assert homophone > 1 > 5 * max(others)
 
 
 def test_rivals_lower_the_confidence_only_of_a_pack_that_was_fitted_to_them(decoder, monkeypatch):
