@@ -1,11 +1,14 @@
 """What would stop a later stage is refused before the first one trains."""
 
+import shutil
 import wave
 
 import numpy as np
 import pytest
 
+from jiboo import store
 from jiboo.cli import main
+from jiboo.errors import PackError
 from jiboo.whisper import sources
 
 RECIPE = """
@@ -59,15 +62,19 @@ def test_a_later_stages_fault_is_named_before_any_training(
 @pytest.mark.parametrize(
     "stage",
     [
-        'kind = "head"\nwindows = 1\nbase = "large"',
-        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nteacher = "large"',
-        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nlabellers = { talk = "large" }',
+        'kind = "head"\nwindows = 1\nbase = "theirs"',
+        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nteacher = "theirs"',
+        'kind = "ctc"\nbatch_seconds = 20\nbase = "starter"\nlabellers = { talk = "theirs" }',
     ],
 )
-def test_a_pack_that_a_recipe_names_starts_no_download(write_media, tmp_path, monkeypatch, capsys, stage):
+def test_only_our_own_head_pack_starts_a_download(write_media, tmp_path, monkeypatch, capsys, stage):
+    def download(name):
+        raise PackError(f"would fetch {name}")
+
+    shutil.copytree(store.LARGE_FOLDER, tmp_path / "theirs")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sources, "is_here", lambda name: False)
-    monkeypatch.delattr(sources, "from_hub")
+    monkeypatch.setattr(sources, "from_hub", download)
     for name in "0.wav", "1.wav":
         write_media(tmp_path / name, np.random.default_rng(0).uniform(-0.2, 0.2, 8000))
     (tmp_path / "dev.tsv").write_text("audio\ttext\n1.wav\t食飯", "utf-8")
@@ -80,3 +87,6 @@ def test_a_pack_that_a_recipe_names_starts_no_download(write_media, tmp_path, mo
     )
     assert main(["train", "mine.toml", "--data", "."]) == 1
     assert "run: jiboo models download large" in capsys.readouterr().err
+    (tmp_path / "ours.toml").write_text((tmp_path / "mine.toml").read_text().replace("theirs", "large"))
+    assert main(["train", "ours.toml", "--data", ".", "--out", "ours"]) == 1
+    assert "would fetch openai/whisper-large-v3-turbo" in capsys.readouterr().err

@@ -57,12 +57,12 @@ class PackedModel:
 
 
 def head_pack(name: str) -> Pack | None:
-    """None unless that is a pack with a head. Its Whisper must be here, as a pack starts no download."""
+    """None unless that is a pack with a head. Its Whisper must be here, unless it is our own large tier."""
     if not ((folder := store.find(name)) / MANIFEST).exists():
         return None
     if (pack := Pack.open(folder)).component("recogniser").kind != HEAD:
         return None
-    with_whisper(pack, may_download=False)
+    with_whisper(pack, may_download=folder == store.LARGE_FOLDER)
     return pack
 
 

@@ -1,7 +1,7 @@
 """What a stage needs, tried before the stages ahead of it take their days.
 
 Models are opened whole, which downloads them, so that the rest of the run needs no network. The Whisper
-that a pack names is not downloaded: it must be here already.
+that someone else's pack names is not downloaded: it must be here already.
 """
 
 from collections.abc import Mapping
