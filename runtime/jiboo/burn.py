@@ -46,6 +46,8 @@ def burn(
     region = document.source and document.source.burned_region
     if document.shows_translation:
         view = replace(view, lines=tuple(line for line in view.lines if line != MANDARIN))
+        new = (each for each in document.entries if not (each.cue.is_own_translation and each.cue.from_guide))
+        document = replace(document, entries=tuple(new))
     if not view.captions(document):
         return None
     raster = Raster.probe(program, movie)

@@ -114,6 +114,12 @@ class View:
         roman = cue.verbatim_roman if verbatim else cue.roman
         return to_poj(roman) if self.poj else roman
 
+    def shown(self, cue: "Cue") -> list[Line]:
+        """Its text of each kind. One that is its own translation stands once, in the translation's words."""
+        once = cue.is_own_translation and cue.translation and MANDARIN in self.lines
+        kinds = (kind for kind in self.lines if not (once and kind == HOKKIEN))
+        return [Line(kind, text) for kind in kinds if (text := self.text(cue, kind))]
+
     def captions(self, document: "Document") -> list[Caption]:
         """In order of time, without the cues that have nothing to show here."""
         key = ("captions", self)
@@ -127,8 +133,8 @@ class View:
         cue, profile = entry.cue, document.profile
         lines = [
             Line(kind, line)
-            for kind in self.lines
-            for line in map(undirected, _UNPRINTABLE.sub("", self.text(cue, kind)).splitlines())
+            for kind, text in self.shown(cue)
+            for line in map(undirected, _UNPRINTABLE.sub("", text).splitlines())
             if line
         ]
         counted = [line for line in lines if line.kind != ROMAN]

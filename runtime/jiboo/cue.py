@@ -24,5 +24,16 @@ class Cue:
     spoken_language: str = ""  # a code, if most of it was spoken in another than the file's own
 
     @property
+    def is_own_translation(self) -> bool:
+        """All of it was spoken in the translation's language, so its two lines are one.
+
+        They may still differ, as a guide's or Whisper's wording does. What a person wrote is never hidden.
+        """
+        if not self.spoken_language or self.roman:
+            return False
+        text, translation = ("".join(filter(str.isalnum, each)) for each in (self.text, self.translation))
+        return self.confidence < 1 or text == translation
+
+    @property
     def needs_review(self) -> bool:
         return self.confidence < LOW_CONFIDENCE or not self.text or bool(self.broken_rules)

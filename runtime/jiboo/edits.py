@@ -23,7 +23,7 @@ from jiboo.languages import Language
 from jiboo.lines import has_han, is_roman
 from jiboo.reading import SubtitleError, SubtitleFile
 from jiboo.records import Record, digest
-from jiboo.rendering import MANDARIN, ROMAN
+from jiboo.rendering import HOKKIEN, MANDARIN, ROMAN
 from jiboo.timecode import timestamp
 
 _LATIN = regex.compile(r"[\p{Latin}\p{M}]+")
@@ -194,6 +194,7 @@ def _change(path: Path, group: _Group, view: View, precision_ms: int) -> Change:
         times = {"roman": "", "start_ms": cue.start_ms, "end_ms": cue.end_ms} if whole else {}
         return Change(path, ids, [gone | times], start_ms, "")
     was = {kind: " ".join(caption.text_of(kind) for caption in old) for kind in view.lines}
+    is_mandarin = bool(old) and all(caption.entry.cue.is_own_translation for caption in old)
     stated = []
     for at, shown in enumerate(new):
         fields: dict[str, Any] = {"start_ms": shown.start_ms, "end_ms": shown.end_ms}
@@ -203,7 +204,13 @@ def _change(path: Path, group: _Group, view: View, precision_ms: int) -> Change:
                 n: ms for n, ms in fields.items() if ms // precision_ms != getattr(before, n) // precision_ms
             }
         if not before or before.text != shown.text:
-            for kind, text in _languages(shown.lines, was, view.languages.spoken).items():
+            texts = _languages(shown.lines, was, view.languages.spoken)
+            if is_mandarin and texts.get(HOKKIEN) and MANDARIN in texts:
+                if texts[MANDARIN]:  # it has been given a line of each language
+                    fields["spoken_language"] = ""
+                else:
+                    texts |= {HOKKIEN: "", MANDARIN: texts[HOKKIEN]}
+            for kind, text in texts.items():
                 if not before or text != before.text_of(kind):
                     fields[FIELDS[kind]] = _LATIN.sub(_in_tailo, text) if kind == ROMAN and view.poj else text
         if view.verbatim and before and "text" in fields:

@@ -151,7 +151,7 @@ def _screen(view: "View") -> Iterator[Show]:
         if isinstance(event, Final):
             at, partial = timestamp(event.cue.start_ms)[:-4], ""
             delay = f"delay {event.delay_ms / 1000:.1f} s"
-            for number, text in enumerate(filter(None, (view.text(event.cue, kind) for kind in view.lines))):
+            for number, (_, text) in enumerate(view.shown(event.cue)):
                 say(f"{' ' * len(at) if number else at}  {text}")
         elif isinstance(event, Partial):
             partial = printable(view.text(event.cue, view.lines[0]), sys.stdout)

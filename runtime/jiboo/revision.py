@@ -30,13 +30,14 @@ def revised(document: Document, changes: Sequence[tuple[Sequence[int], Sequence[
     for ids, stated in changes:
         old = [entries.pop(number) for number in ids]
         replaced += old
+        speaker = {"speaker": old[-1].speaker} if old and old[-1].speaker else {}
         cues = revised_cues([entry.cue for entry in old], stated, document.profile, document.languages.spoken)
         for at, cue in enumerate(cues):
             if cue.text or cue.translation or cue.roman:
                 entry = (
                     replace(old[at], cue=cue, edited=True)
                     if at < len(old)
-                    else Entry(next(unused), cue, True)
+                    else Entry(next(unused), cue, True, dict(speaker))
                 )
                 entries[entry.id] = entry
     ordered = sorted(entries.values(), key=lambda entry: (entry.cue.start_ms, entry.id))
@@ -54,7 +55,7 @@ def revised_cues(
     old: Sequence[Cue], stated: Sequence[Fields], profile: Profile, language: Language = HOKKIEN
 ) -> Iterator[Cue]:
     if len(old) == len(stated):
-        new = [replace(cue, **fields) for cue, fields in zip(old, stated, strict=True)]
+        new = [in_step(cue, replace(cue, **fields)) for cue, fields in zip(old, stated, strict=True)]
     else:
         new = _regrouped(old, stated, profile)
     words_changed = _syllables([cue.text for cue in old]) != _syllables([cue.text for cue in new])
@@ -75,7 +76,8 @@ def revised_cues(
         if not same_words or "roman" in fields:
             cue = replace(cue, verbatim_text="", verbatim_roman="")
             flags.discard(STALE_ROMAN)
-            if language.romanised and cue.text and (not cue.roman or has_han(cue.roman)):
+            is_foreign = cue.spoken_language and not any(each.roman for each in old)
+            if language.romanised and cue.text and (not cue.roman or has_han(cue.roman)) and not is_foreign:
                 flags.add(STALE_ROMAN)
         if before and (said := fields.get("verbatim_text")):
             was = replace(before, text=before.verbatim_text, roman=before.verbatim_roman)
@@ -87,9 +89,29 @@ def revised_cues(
         yield replace(cue, from_guide=from_guide, broken_rules=tuple(sorted(flags)))
 
 
+def in_step(before: Cue, cue: Cue) -> Cue:
+    """If `before` was its own translation, a change to one line is made to both. A guide's line stays."""
+    if not before.spoken_language or before.roman:
+        return cue
+    if cue.roman:  # so it was not Mandarin after all
+        return replace(cue, spoken_language="")
+    if not (before.is_own_translation and cue.spoken_language):
+        return cue
+    if cue.text == before.text and cue.translation not in ("", before.translation):
+        return replace(cue, text=cue.translation)
+    if cue.translation == before.translation and cue.text not in ("", before.text) and not before.from_guide:
+        return replace(cue, translation=cue.text)
+    return cue
+
+
 def _regrouped(old: Sequence[Cue], stated: Sequence[Fields], profile: Profile) -> list[Cue]:
     """A language that the edited file does not show is shared out as the one that it does."""
-    new = [replace(Cue(0, 0, "", "", "", 1.0, (), False), **fields) for fields in stated]
+    own = old[0].spoken_language if old and all(cue.is_own_translation for cue in old) else ""
+    new = [replace(Cue(0, 0, "", "", "", 1.0, (), False, spoken_language=own), **fields) for fields in stated]
+    if own and not any(fields.get("text") for fields in stated):
+        return [replace(cue, text=cue.translation) for cue in new]
+    if own and not any("translation" in fields for fields in stated) and not old[0].from_guide:
+        return [replace(cue, translation=cue.text) for cue in new]
     weights = [1 + len(_syllables([cue.text or cue.translation or cue.roman])) for cue in new]
     for name in ("text", "translation"):
         whole = " ".join(filter(None, (getattr(cue, name) for cue in old)))

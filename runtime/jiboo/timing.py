@@ -102,6 +102,7 @@ def judged(cue: Cue, following: Cue | None, rules: Rules) -> tuple[str, ...]:
 
 def _text(cue: Cue, profile: Profile) -> Text:
     languages = [text.splitlines() for text in (cue.text, cue.translation) if text.strip()]
+    languages = languages[:1] if cue.is_own_translation and cue.text == cue.translation else languages
     return Text([fitted(languages[0], profile)] if len(languages) == 1 else languages, (), profile.is_narrow)
 
 

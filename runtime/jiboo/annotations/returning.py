@@ -14,11 +14,12 @@ from jiboo.annotations import ARCHIVE, KEY, files, keys_of, linked
 from jiboo.annotations.importing import Archive, entries_of
 from jiboo.annotations.voices import text_tiers, voices_of
 from jiboo.annotations.writing import written
+from jiboo.cue import Cue
 from jiboo.document import Document, Entry
 from jiboo.edits import ConflictError
 from jiboo.outputs import OutputSet
 from jiboo.provenance import OWN_ROMAN
-from jiboo.revision import revised_cues
+from jiboo.revision import in_step, revised_cues
 from jiboo.timecode import timestamp
 from jiboo.timing import STALE_ROMAN
 
@@ -110,8 +111,11 @@ def _respelt(new: Sequence[Entry], old: Sequence[Entry], document: Document) -> 
     spelling = defaultdict(list)
     for entry in old:
         spelling[entry.cue.roman].append(entry.cue)
+    mandarin = [entry.cue for entry in old if entry.cue.is_own_translation]
     for entry in new:
         cue = entry.cue
+        if said := next((each for each in mandarin if _is_during(cue, each)), None):
+            cue = in_step(said, replace(cue, spoken_language=said.spoken_language))
         if cue.roman and OWN_ROMAN not in entry.added and (alike := spelling[cue.roman]):
             _, at = min((abs(each.start_ms - cue.start_ms), at) for at, each in enumerate(alike))
             was = replace(cue, text=alike[at].text, broken_rules=alike[at].broken_rules)
@@ -126,5 +130,8 @@ def _is_raw_draft(entry: Entry) -> bool:
 
 
 def _is_at(one: Entry, other: Entry) -> bool:
-    middle_ms = (one.cue.start_ms + one.cue.end_ms) // 2
-    return one.speaker == other.speaker and other.cue.start_ms <= middle_ms < other.cue.end_ms
+    return one.speaker == other.speaker and _is_during(one.cue, other.cue)
+
+
+def _is_during(one: Cue, other: Cue) -> bool:
+    return other.start_ms <= (one.start_ms + one.end_ms) // 2 < other.end_ms

@@ -64,6 +64,8 @@ def split(
 ) -> tuple[Cue, Cue]:
     """The second half starts with its speech. A cut of the Mandarin that nobody chose is flagged."""
     profile, ticks = rules.profile, rules.ticks
+    if mandarin_at is None and cue.is_own_translation and cue.text == cue.translation:
+        mandarin_at = at
     cut = matching_cut(cue.text, at, cue.translation) if mandarin_at is None else mandarin_at
     texts, translations = halves(cue.text, at, profile), halves(cue.translation, cut, profile)
     if not all(map(any, zip(texts, translations, strict=True))):
@@ -106,9 +108,15 @@ def merged(first: Cue, second: Cue, profile: Profile, language: Language = HOKKI
         "text": _joined(first.text, second.text, comma),
         "translation": _joined(first.translation, second.translation, between),
     }
-    if language.romanised and all(cue.roman or not cue.text for cue in (first, second)):
+    if language.romanised and all(
+        cue.roman or cue.spoken_language or not cue.text for cue in (first, second)
+    ):
         fields["roman"] = _joined_roman(first.roman, second.roman, comma, language)
     (cue,) = revised_cues([first, second], [fields], profile, language)
+    if cue.roman:  # as the layout has it: the language of most, and readings for the Hokkien alone
+        cue = replace(
+            cue, spoken_language=max(first, second, key=lambda each: len(each.text)).spoken_language
+        )
     if first.verbatim_text or second.verbatim_text:
         said = _joined(first.verbatim_text or first.text, second.verbatim_text or second.text, comma)
         read = _joined_roman(

@@ -99,9 +99,15 @@ class Session(Workpiece):
         return len(self._each("replace", ids, replaced))
 
     def spell(self, ids: Collection[int]) -> None:
-        """Write the Tâi-lô afresh."""
+        """Write the Tâi-lô afresh. A cue in Mandarin gets it only if named alone, and is then Hokkien."""
         roman = self.assistant.spelling().roman
-        self._each("spell", ids, lambda entry: self._reworded(entry, {"roman": roman(entry.cue.text)}, None))
+
+        def spelt(entry: Entry) -> Entry:
+            if entry.cue.spoken_language and len(ids) > 1:
+                return entry
+            return self._reworded(entry, {"roman": roman(entry.cue.text)}, None)
+
+        self._each("spell", ids, spelt)
 
     def translate(self, ids: Collection[int]) -> None:
         """Write the Mandarin afresh, from the Hokkien."""
@@ -301,10 +307,13 @@ class Session(Workpiece):
             or not (self._storage.document.pack and self.languages.spoken.is_hokkien)
         ):
             return False
-        return self.assistant.translate(cue.text) == cue.translation
+        return cue.is_own_translation or self._translation(cue) == cue.translation
+
+    def _translation(self, cue: Cue) -> str:
+        return cue.text if cue.spoken_language and not cue.roman else self.assistant.translate(cue.text)
 
     def _translated(self, entry: Entry) -> Entry:
-        if (translation := self.assistant.translate(entry.cue.text)) == entry.cue.translation:
+        if (translation := self._translation(entry.cue)) == entry.cue.translation:
             return entry
         cue = replace(entry.cue, translation=translation, from_guide=False)
         return Entry(entry.id, cue, True, entry.added | {TRANSLATED: True})

@@ -5,6 +5,7 @@ import io
 from typing import TYPE_CHECKING
 
 from jiboo.captions import FIELDS
+from jiboo.rendering import HOKKIEN
 from jiboo.timecode import timestamp
 
 if TYPE_CHECKING:
@@ -25,12 +26,15 @@ def render(document: "Document", view: "View") -> str:
     writer.writerow(["id", "start", "end", "start_ms", "end_ms", *texts, *last])
     for caption in view.captions(document):
         cue, times = caption.entry.cue, (caption.start_ms, caption.end_ms)
+        cells = {kind: caption.text_of(kind) for kind in view.lines}
+        if HOKKIEN in cells and cue.is_own_translation:  # a column has what a screen would not repeat
+            cells[HOKKIEN] = view.text(cue, HOKKIEN)
         writer.writerow(
             [
                 caption.entry.id,
                 *(start.after(ms) if start else timestamp(ms) for ms in times),
                 *times,
-                *(_as_text(caption.text_of(kind)) for kind in view.lines),
+                *map(_as_text, cells.values()),
                 f"{cue.confidence:.2f}",
                 "yes" if caption.entry.needs_review else "no",
                 *[_as_text(caption.speaker)] * has_speakers,

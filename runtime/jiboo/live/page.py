@@ -60,9 +60,7 @@ class CaptionPage:
     def show(self, event: Event) -> None:
         if isinstance(event, Partial | Final):
             cue, view = event.cue, self._view
-            lines = [
-                [kind, view.language(kind), text] for kind in view.lines if (text := view.text(cue, kind))
-            ]
+            lines = [[kind, view.language(kind), text] for kind, text in view.shown(cue)]
             lines = [[*line, "rtl"] if line[0] in view.right_to_left else line for line in lines]
             message = json.dumps(
                 {"type": event.type, "lines": lines, "duration_ms": cue.end_ms - cue.start_ms}

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -167,6 +168,13 @@ def test_only_hokkien_is_added_clear_of_mandarin_in_the_picture(drawn, document,
     top, bottom, _, _ = box(ink)
     assert bottom < region[0] * 360 or top > region[1] * 360
     assert top > 180 and size(ink) == pytest.approx(size(drawn(document("愛睏", ""))), abs=2)
+
+
+def test_mandarin_speech_that_the_picture_shows_is_not_drawn_again(still, document):
+    whole = document("他們想睡", "他們想睡", "", region=(0.8, 0.9))
+    (entry,) = whole.entries
+    entry = replace(entry, cue=replace(entry.cue, spoken_language="zh", from_guide=True))
+    assert burned(still, replace(whole, entries=(entry,))) is None
 
 
 @pytest.mark.parametrize("text", ["愛睏就去睏" * 8, "x" * 150, "食飽未，" * 150], ids=len)
