@@ -5,7 +5,6 @@ the words that only Hokkien uses, where the head heard them right.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 import regex
@@ -22,15 +21,10 @@ _PART = regex.compile(
 )
 _TOUCHING = regex.compile(rf"(?V1)(?<={_LETTER})\0(?={_LETTER})")
 _BEAM = 8
+# For each character or pause that only one line has, against the Mandarin n-gram model's cost.
+_GAIN = 1.0
+_OWN_GAIN = 2.0  # for a character of ours instead, times the confidence of the Hokkien
 _Paths = dict[int, tuple[float, tuple[str, ...]]]  # by the n-gram model's state: a score and a line
-
-
-class Gains(NamedTuple):
-    """For each character that only one line has, against the Mandarin n-gram model's cost."""
-
-    ours: float = 2.0  # times the confidence of the Hokkien
-    theirs: float = 1.0
-    pause: float = 1.0
 
 
 def parts(line: str) -> list[str]:
@@ -39,9 +33,7 @@ def parts(line: str) -> list[str]:
     return [part for part in found.strip(PAUSE + "\0").split("\0") if part]
 
 
-def merged(
-    ours: str, sure: Sequence[float], theirs: str, terms: str, translator: Translator, gains: Gains
-) -> str:
+def merged(ours: str, sure: Sequence[float], theirs: str, terms: str, translator: Translator) -> str:
     """`sure` has the confidence of each Hokkien character that `ours` was translated from.
 
     The characters of `terms`, which a glossary put in `ours`, stay.
@@ -50,15 +42,15 @@ def merged(
     confidence = np.interp(np.linspace(0, 1, len(own) + 1), np.linspace(0, 1, len(sure)), sure).tolist()
 
     def choice(taken: Sequence[str], gain: float) -> tuple[Sequence[str], float]:
-        return taken, sum(gains.pause if each == PAUSE else gain for each in taken)
+        return taken, sum(_GAIN if each == PAUSE else gain for each in taken)
 
     paths: _Paths = {START: (0.0, ())}
     own_at = other_at = 0
     for own_start, other_start, size in Indel.opcodes(own, other).as_matching_blocks():
         around = confidence[own_at : own_start + 1]
         choices = [
-            choice(own[own_at:own_start], gains.ours * sum(around) / len(around)),
-            choice(other[other_at:other_start], gains.theirs),
+            choice(own[own_at:own_start], _OWN_GAIN * sum(around) / len(around)),
+            choice(other[other_at:other_start], _GAIN),
         ]
         choices = choices[:1] if any(each in terms for each in own[own_at:own_start]) else choices
         own_at, other_at, longer = own_start + size, other_start + size, _Paths()

@@ -7,7 +7,7 @@ from itertools import groupby
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import Emissions, clarity
 from jiboo.glossary import Glossary
-from jiboo.large.merging import PAUSE, Gains, merged
+from jiboo.large.merging import PAUSE, merged
 from jiboo.recogniser import GuideCue, Span, Word
 from jiboo.translator import Translator
 from jiboo.whisper.cutting import Stretch, stretches
@@ -20,7 +20,6 @@ _OWN = 0.25  # a span's share in its clarity; one line says less about a scene t
 class Reader:
     def __init__(self, decoder: Decoder, translator: Translator, glossary: Glossary | None) -> None:
         self.decoder, self._translator, self._glossary = decoder, translator, glossary
-        self.gains = Gains()
 
     def words(
         self,
@@ -54,7 +53,7 @@ class Reader:
             ours = self._translated(words)
             found = self._glossary.mandarin(_text(words)) if self._glossary else ()
             terms = "".join(term for *_, term in found)
-            text = merged(ours, _confidences(words), text, terms, self._translator, self.gains) or ours
+            text = merged(ours, _confidences(words), text, terms, self._translator) or ours
         mandarin = GuideCue(words[0].start_ms, words[-1].end_ms, text)
         return (replace(word, mandarin=mandarin) for word in words)
 

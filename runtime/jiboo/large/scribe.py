@@ -11,7 +11,7 @@ from tokenizers import Tokenizer
 from jiboo.ctc.emissions import frames_for
 from jiboo.features import FRAME_MS
 from jiboo.large.encoder import FRAMES_PER_STATE
-from jiboo.pieces import pieces
+from jiboo.pieces import Piece, pieces
 from jiboo.recogniser import GuideCue, Span
 from jiboo.whisper import engine, text
 from jiboo.whisper.inventions import without_runaways
@@ -21,6 +21,7 @@ _BEAM = 4  # which costs a fifth more than 1, as reading the weights takes most 
 _STAMP_MS = FRAMES_PER_STATE * FRAME_MS
 _TOKEN_MS = 80  # of speech, for each token that may be written; a loop stops there
 _SLACK_MS = 700  # by which a line's times may reach into a span that it has no part in
+_REACH = 2  # characters between where time would divide a line and a mark of Whisper's that does
 
 
 class Scribe:
@@ -65,9 +66,16 @@ def shared_out(
             continue
         seats = [at for at, (start, end) in enumerate(within) if end - start >= min(longest, _SLACK_MS)]
         lengths, parts = [0, *accumulate(within[at][1] - within[at][0] for at in seats)], pieces(line.text)
-        cuts = [round(len(parts) * length / lengths[-1]) for length in lengths]
+        cuts = [0, *(_cut(parts, length / lengths[-1]) for length in lengths[1:-1]), len(parts)]
         for at, (first, last) in zip(seats, pairwise(cuts), strict=True):
             if share := "".join(part.written for part in parts[first:last]).strip():
                 start_ms, end_ms = (spans[at].start_ms + ms - edges[at] for ms in within[at])
                 shares[at].append(GuideCue(start_ms, end_ms, share))
     return shares
+
+
+def _cut(parts: Sequence[Piece], share: float) -> int:
+    """Spans are parted by pauses, so the end of a clause is likelier than the exact share."""
+    ideal = round(len(parts) * share)
+    ends = [at for at, part in enumerate(parts[:-1], 1) if part.ends_clause and abs(at - ideal) <= _REACH]
+    return min(ends, key=lambda at: abs(at - ideal), default=ideal)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from spoken import said
 
 from jiboo.ctc.recogniser import open_decoder
-from jiboo.large.merging import Gains, merged, parts
+from jiboo.large.merging import merged, parts
 from jiboo.large.reading import Reader
 from jiboo.pack import Pack
 from jiboo.recogniser import GuideCue, Span
@@ -65,17 +65,17 @@ def test_mandarin_speech_takes_whispers_characters(read):
 
 def test_a_glossarys_term_stays(translator):
     lines = "我要去找矮仔財", [0.1], "我要去找他"
-    assert [merged(*lines, terms, translator, Gains()) for terms in ("", "矮仔財")] == [lines[2], lines[0]]
+    assert [merged(*lines, terms, translator) for terms in ("", "矮仔財")] == [lines[2], lines[0]]
 
 
 def test_numbers_and_latin_words_stay_whole(translator):
     line = "漲了3.5%，約翰·史密斯10:30帶1,200元來，It's OK"
-    assert merged(line, [0.5], line, "", translator, Gains()) == line
+    assert merged(line, [0.5], line, "", translator) == line
 
 
 @given(*[st.text("我你要去買菜了嗎，OK 3", min_size=1, max_size=14)] * 2)
 def test_a_merged_line_has_what_both_have_and_nothing_that_neither_has(translator, ours, theirs):
-    line = merged(ours, [0.5], theirs, "", translator, Gains())
+    line = merged(ours, [0.5], theirs, "", translator)
     assert set(line) <= set(ours + theirs + "， ")
-    same = merged(ours, [0.5], ours, "", translator, Gains())
+    same = merged(ours, [0.5], ours, "", translator)
     assert same.replace("，", "").replace(" ", "") == "".join(parts(ours)).replace("，", "")

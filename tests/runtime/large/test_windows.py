@@ -34,11 +34,16 @@ def test_a_line_goes_to_its_own_span_though_its_times_stray():
     ]
 
 
+def test_a_line_over_two_spans_is_divided_at_whispers_comma_if_that_is_near():
+    for line, first in (("安捏好,中共高級領導人", "安捏好,"), ("安捏好中共高級領導,人", "安捏好中")):
+        assert shared_out([GuideCue(0, 2560, line)], *seats(1120, 1800))[0][0].text == first
+
+
 @given(
     st.lists(st.integers(10, 100).map(lambda steps: 40 * steps), min_size=1, max_size=6),
     st.floats(0, 0.9),
     st.floats(0.05, 1),
-    st.text("我你他來去好", min_size=1, max_size=20),
+    st.lists(st.sampled_from(["我", "你", "好，"]), min_size=1, max_size=20).map("".join),
 )
 def test_a_line_over_several_spans_loses_no_text_and_stays_inside_them(lengths, start, share, text):
     spans, edges = seats(*lengths)
