@@ -33,7 +33,8 @@ class Batch:
             report.check(self._file)
         self._out = sys.stderr if args.report == "-" else sys.stdout
         self._report = report.Report(dry_run=args.dry_run)
-        self._subtitler = Subtitler(**{name: getattr(args, name) for name in Options.__optional_keys__})
+        options = {name: getattr(args, name) for name in Options.__optional_keys__}
+        self._subtitler = Subtitler(dry_run=args.dry_run, **options)
         self._planned = [] if args.watch else self._subtitler.plan(args.inputs)
         self._numbers = {job.source: number for number, job in enumerate(self._planned, 1)}
         self._display = Display(self._label)

@@ -14,7 +14,7 @@ from typing import Any
 
 from jiboo import __version__, inventory, recognisers, store, wheels
 from jiboo.errors import OutputError, PackError, UsageError, no_such
-from jiboo.large.opening import Headed, encoder_of
+from jiboo.large.opening import Headed, encoder_of, large_encoder
 from jiboo.pack import CARD, MANIFEST, STARTER, Pack, file_sha256
 from jiboo.platforms import Platform
 from jiboo.whisper import sources
@@ -118,7 +118,7 @@ def _instructions(target: Platform, extras: Sequence[str], models: list[dict[str
         "FOR": str(target),
         "PYTHON": target.python,
         "EXTRAS": ", ".join(extras) or "none",
-        "MODELS": ", ".join([store.BUILT_IN, *(model["name"] for model in models)]),
+        "MODELS": ", ".join([store.BUILT_IN, *(_called(model["name"]) for model in models)]),
     }
 
     def filled(name: str) -> bytes:
@@ -139,6 +139,11 @@ def _instructions(target: Platform, extras: Sequence[str], models: list[dict[str
         "bundle.json": f"{json.dumps(about, indent=2)}\n".encode(),
         **{name: filled(name) for name in names},
     }
+
+
+def _called(name: str) -> str:
+    """Named by itself, the large tier's Whisper writes only Mandarin."""
+    return f"{store.LARGE} (with {name})" if name == large_encoder() else name
 
 
 def _put(content: Path | bytes, path: Path) -> str:

@@ -32,10 +32,11 @@ from jiboo.workers import checked_jobs
 class Subtitler:
     """Subtitles any number of files. Models load when a file first needs them, and then stay."""
 
-    def __init__(self, **options: Unpack[Options]) -> None:
+    def __init__(self, *, dry_run: bool = False, **options: Unpack[Options]) -> None:
+        """One that is for a `dry_run`, and so only to `foresee`, downloads and converts no model."""
         self.options, self.planning = options, ""
         self._given = Settings().overridden(options)
-        self._toolkits = Toolkits()
+        self._toolkits = Toolkits(dry_run=dry_run)
         self._toolkits.open(self._given)  # so that a bad option is one error, not one for each file
         self._folders: dict[Path, Folder] = {}
         self._projects: dict[Path, Settings] = {}
@@ -201,7 +202,7 @@ def subtitle(
     **options: Unpack[Options],
 ) -> list[Result]:
     """What `jiboo subtitle` does. There is a result for each file, and a bad file's holds its error."""
-    subtitler = Subtitler(**options)
+    subtitler = Subtitler(dry_run=dry_run, **options)
     planned = subtitler.plan(inputs)
     if dry_run:
         return list(map(subtitler.foresee, planned))

@@ -133,7 +133,11 @@ def _install(source: "Source", copier: "Copier", args: argparse.Namespace) -> in
 
 
 def _installed(name: str, is_new: bool = True) -> int:
-    say(f"{name} {'is installed' if is_new else 'was installed already'}; use it with --model {name}")
+    from jiboo import store
+    from jiboo.large.opening import large_encoder
+
+    use = store.LARGE if name == large_encoder() else name
+    say(f"{name} {'is installed' if is_new else 'was installed already'}; use it with --model {use}")
     return 0
 
 

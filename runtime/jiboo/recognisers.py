@@ -82,9 +82,9 @@ def is_on_this_computer(name: str) -> bool:
     from jiboo.whisper import sources
 
     if (folder := store.installed(name)) == store.LARGE_FOLDER:
-        from jiboo.large.opening import encoder_of
+        from jiboo.large.opening import large_encoder
 
-        return sources.is_here(encoder_of(Pack.listed(store.LARGE_FOLDER)))
+        return sources.is_here(large_encoder())
     return bool(folder or ((hub_name := sources.hub_name(name)) and sources.is_here(hub_name)))
 
 

@@ -59,7 +59,9 @@ def _add_folder_arguments(many: "argparse._ArgumentGroup") -> None:
         metavar="N",
         help="files to work on at once (default: a small one for each core, or one large one)",
     )
-    many.add_argument("--dry-run", action="store_true", help="say what would be done and why; write nothing")
+    many.add_argument(
+        "--dry-run", action="store_true", help="say what would be done and why; write and download nothing"
+    )
     many.add_argument("--report", metavar="FILE|-", help="also write the run's report as JSON")
     many.add_argument("--watch", action="store_true", help="go on subtitling what arrives in these folders")
     many.add_argument(

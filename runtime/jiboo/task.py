@@ -68,6 +68,7 @@ class Task:
             standing = Standing(self._job, self.toolkit, self._folder)
             if self._is_own_video(standing):
                 return self._result
+            self._note(*(f"a real run would first {step}" for step in self.toolkit.models.deferred))
             self._choose_videos(standing)
             if standing.current:
                 self._foresee_videos(self._render(*standing.current))

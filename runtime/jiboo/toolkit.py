@@ -1,10 +1,12 @@
 """What settings name, opened once for all the files that share it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from jiboo import devices, feeds
+from jiboo.deferring import deferring
 from jiboo.document import Origin
 from jiboo.errors import UsageError
 from jiboo.languages import Language, Languages
@@ -30,10 +32,13 @@ class Models:
     glossary: "Glossary | None"
     device_name: str = "auto"
     separation: Separation = Separation()  # noqa: RUF009 (it is frozen)
+    deferred: tuple[str, ...] = ()  # what a dry run has left undone, such as "download NAME"
 
     @loaded_once
     def device(self) -> devices.Device:
         """Chosen when a file first needs it, so that a run with nothing to recognise tries no GPU."""
+        if self.deferred:
+            raise UsageError(f"a dry run does not {self.deferred[0]}, so it cannot recognise")
         return devices.choose(self.device_name, self.pack)
 
     @loaded_once
@@ -74,8 +79,9 @@ class Toolkit:
 class Toolkits:
     """Holds one pipeline at a time, so memory does not grow with the number of series in a run."""
 
-    def __init__(self) -> None:
-        self._packs: dict[tuple[StrPath, str | None, StrPath], Pack] = {}
+    def __init__(self, *, dry_run: bool = False) -> None:
+        self._dry_run = dry_run
+        self._packs: dict[tuple[StrPath, str | None, StrPath], tuple[Pack, list[str]]] = {}
         self._last: Toolkit | None = None
         self._fresh = False
 
@@ -85,7 +91,8 @@ class Toolkits:
 
     def open(self, settings: Settings) -> Toolkit:
         if not (self._last and self._fresh and self._last.settings == settings):
-            language = Language.of(pack := self._pack(settings))
+            pack, for_pack = self._pack(settings)
+            language = Language.of(pack)
             if settings.script is not None and not language.is_hokkien:
                 raise UsageError(
                     f"--script times a Hokkien transcript, and this model is for {language.name}"
@@ -95,17 +102,23 @@ class Toolkits:
             separate = (
                 "off" if settings.separate == "auto" and "head" in pack.components else settings.separate
             )
-            separation = Separation.choose(separate, settings.separator, settings.device)
-            models = Models(pack, profile, _glossary(settings), settings.device, separation)
+            with self._opening() as for_separator:
+                separation = Separation.choose(separate, settings.separator, settings.device)
+            deferred = tuple(dict.fromkeys(for_pack + for_separator))
+            models = Models(pack, profile, _glossary(settings), settings.device, separation, deferred)
             if self._last and self._last.models == models:
                 models = self._last.models
             self._last, self._fresh = Toolkit(settings, models, _script(settings)), True
         return self._last
 
-    def _pack(self, settings: Settings) -> Pack:
+    def _pack(self, settings: Settings) -> tuple[Pack, list[str]]:
         if (model := (settings.model, settings.model_writes, settings.speech_translator)) not in self._packs:
-            self._packs[model] = open_model(*model)
+            with self._opening() as deferred:
+                self._packs[model] = open_model(*model), deferred
         return self._packs[model]
+
+    def _opening(self) -> AbstractContextManager[list[str]]:
+        return deferring() if self._dry_run else nullcontext([])
 
 
 def _name(profile: StrPath) -> Path | str:

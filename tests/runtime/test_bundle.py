@@ -127,8 +127,8 @@ def bundle(tmp_path, monkeypatch):
     components = {"recogniser": Component.of(pack, "weights", "ctc-onnx", "")}
     (pack / MANIFEST).write_text(Pack(pack, "drama", "nan", components).manifest())
 
-    def make(target, name="USB 隨身碟", extras=("ffmpeg",)):
-        make_bundle(tmp_path / name, target, extras, ["starter", str(pack)], lambda _: None)
+    def make(target, name="USB 隨身碟", extras=("ffmpeg",), model="starter"):
+        make_bundle(tmp_path / name, target, extras, [model, str(pack)], lambda _: None)
         return tmp_path / name
 
     return make
@@ -156,6 +156,13 @@ def test_a_bundle_is_plain_checksummed_files_with_no_local_path(bundle, tmp_path
     )
     assert not any(os.fsencode(tmp_path) in content for content in files.values())
     assert json.loads(files["bundle.json"])["models"] == [{"name": "drama", "folder": "packs/drama"}]
+
+
+def test_the_large_tier_takes_its_whisper_and_is_called_by_its_own_name(bundle, converted, monkeypatch):
+    monkeypatch.setattr("jiboo.whisper.sources.kept_folder", lambda _: converted)
+    folder = bundle(WINDOWS, model="large")
+    assert (folder / "whisper/openai/whisper-large-v3-turbo/model.bin").is_file()
+    assert "starter, large (with openai/whisper-large-v3-turbo)" in (folder / "README.txt").read_text("utf-8")
 
 
 def test_the_installer_checks_first_and_then_adds_each_model(bundle, tmp_path):

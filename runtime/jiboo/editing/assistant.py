@@ -63,10 +63,10 @@ class Assistant:
         with self._lock:
             if not (pipeline := self._pipeline):
                 settings = project_settings(self._folder)
-                if self._pack and (installed := store.installed(self._pack.name)):
-                    settings = replace(settings, model=installed, model_writes=None)
-                elif self._pack and not self._language.is_hokkien and is_on_this_computer(self._pack.name):
-                    settings = replace(settings, model=self._pack.name, model_writes=None)
+                name = self._pack.name if self._pack else ""
+                installed = store.installed(name)
+                if name and (installed or not self._language.is_hokkien) and is_on_this_computer(name):
+                    settings = replace(settings, model=installed or name, model_writes=None)
                 if self._separation:
                     mode, _, name = self._separation.partition(" ")
                     settings = replace(settings, separate=mode if mode in MODES else settings.separate)

@@ -29,11 +29,14 @@ def encoder_of(pack: Pack) -> str:
     return name
 
 
+def large_encoder() -> str:
+    return encoder_of(Pack.listed(store.LARGE_FOLDER))
+
+
 def with_whisper(pack: Pack, *, may_download: bool) -> Headed:
     """A pack cannot start a download by itself: whoever made it chose the name."""
     if not (sources.is_here(name := encoder_of(pack)) or may_download):
-        is_large = name == encoder_of(Pack.listed(store.LARGE_FOLDER))
-        how = store.LARGE if is_large else f"{name} --model-writes mandarin"
+        how = store.LARGE if name == large_encoder() else f"{name} --model-writes mandarin"
         raise PackError(f"{pack.name}: needs {name}, which is not here; run: jiboo models download {how}")
     try:
         folder, starter = sources.from_hub(name), Pack.open()

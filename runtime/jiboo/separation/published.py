@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from jiboo.deferring import ABSENT, deferred
 from jiboo.errors import PackError
 from jiboo.recogniser import SAMPLE_RATE, Floats
 from jiboo.separation import PUBLISHED
@@ -22,7 +23,7 @@ def fetched() -> Path:
         raise PackError(
             f'{PUBLISHED} needs the demucs extra; in a clone of Jiboo, run: pip install ".[demucs]"'
         )
-    return downloaded() or _download()
+    return downloaded() or (ABSENT if deferred(f"download {PUBLISHED}") else _download())
 
 
 def downloaded() -> Path | None:

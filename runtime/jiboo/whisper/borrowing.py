@@ -8,6 +8,7 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from jiboo import atomic, folders, store
+from jiboo.deferring import ABSENT
 from jiboo.errors import PackError, UsageError
 from jiboo.pack import Component, Pack
 from jiboo.recognisers import LANGUAGES, PUBLISHED, SPEECH_TRANSLATOR, language
@@ -80,6 +81,8 @@ def _folder_of(source: dict[str, str]) -> Path:
 
 
 def weights_in(folder: Path) -> Component:
+    if folder == ABSENT:
+        return Component(WEIGHTS, PUBLISHED, "", "")
     try:
         return Component.of(folder, WEIGHTS, PUBLISHED, "")
     except OSError as error:

@@ -12,6 +12,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from jiboo import folders
+from jiboo.deferring import ABSENT, deferred
 from jiboo.errors import PackError
 from jiboo.terminal import complain
 from jiboo.whisper.engine import CONFIG, TOKENIZER, WEIGHTS
@@ -46,7 +47,9 @@ def is_here(name: str) -> bool:
 def from_hub(name: str) -> Path:
     if (kept := kept_folder(name)).is_dir():
         return kept
-    folder = downloaded(name) or _download(name)
+    if not (found := downloaded(name)) and deferred(f"download {name}"):
+        return ABSENT
+    folder = found or _download(name)
     return _ready(folder, name) if (folder / WEIGHTS).exists() else _converted(folder, name, kept)
 
 
@@ -141,6 +144,8 @@ def _converted(folder: Path, name: str, kept: Path) -> Path:
     _check_convertible(folder, name, weights[0].name if weights else "model.safetensors")
     if not weights:
         raise PackError(f"{name}: has no model.safetensors; copy the model again")
+    if deferred(f"convert {name}"):
+        return ABSENT
     complain(f"converting {name} for CTranslate2, once; it will be kept in {kept}")
     try:
         kept.parent.mkdir(parents=True, exist_ok=True)

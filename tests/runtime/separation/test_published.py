@@ -68,6 +68,11 @@ def test_without_a_network_it_names_the_built_in_one_before_any_work(asked):
     assert asked == [REPOSITORY]
 
 
+def test_a_dry_run_does_not_download_it(asked, make_video, tmp_path, capsys):
+    assert not main(["subtitle", str(make_video(tmp_path / "ep.mkv")), "--separator=htdemucs", "--dry-run"])
+    assert "a real run would first download htdemucs" in capsys.readouterr().out and not asked
+
+
 def test_a_settings_file_never_downloads_it(asked, make_video, tmp_path, capsys):
     (tmp_path / "jiboo.toml").write_text('separate = "on"\nseparator = "htdemucs"\n')
     assert main(["subtitle", str(make_video(tmp_path / "ep.mkv"))])
