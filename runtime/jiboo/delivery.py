@@ -24,6 +24,7 @@ from jiboo.video import is_output
 
 if TYPE_CHECKING:
     from jiboo.edits import Change
+    from jiboo.reading import SubtitleFile
 
 _NOTHING = Rendering(formats=())
 
@@ -119,12 +120,16 @@ def render(
 def _render(found: OutputSet, rendering: Rendering, out: Path | None, prefer: Path | None) -> Delivery:
     document = found.document
     assert document
-    changes, taken = _edits(found, prefer)
+    changes, taken, parsed = _edits(found, prefer)
     if changes:
         from jiboo.revision import revised
 
         document = revised(document, [(change.ids, change.cues) for change in changes])
     edits: dict[Path, Counter[str]] = {}
+    if parsed:
+        from jiboo.recasting import recast
+
+        document, edits = recast(document, found, parsed)
     for suffix, record in found.recorded.items():
         if record.target.format in ARCHIVAL and not found.is_untouched(suffix):
             from jiboo.annotations.returning import taken_back
@@ -147,8 +152,10 @@ def _render(found: OutputSet, rendering: Rendering, out: Path | None, prefer: Pa
     )
 
 
-def _edits(found: OutputSet, prefer: Path | None) -> tuple[list["Change"], dict[str, list[str]]]:
-    """The changes made to a set's files, and by suffix the digests of what each changed file now shows."""
+def _edits(
+    found: OutputSet, prefer: Path | None
+) -> tuple[list["Change"], dict[str, list[str]], dict[str, "SubtitleFile"]]:
+    """The changes made to a set's files, and by suffix each changed file's digests and the file itself."""
     touched = {
         suffix: record
         for suffix, record in found.recorded.items()
@@ -162,18 +169,19 @@ def _edits(found: OutputSet, prefer: Path | None) -> tuple[list["Change"], dict[
             raise OutputError(f"{prefer}: is none of {', '.join(names)}")
         prefer = names[prefer.name]
     if not touched:
-        return [], {}
+        return [], {}, {}
     from jiboo import edits
     from jiboo.reading import SubtitleFile
 
     assert found.document
-    changed = {
-        suffix: edits.find(found.document, record, SubtitleFile.parse(content, found.path(suffix)))
-        for suffix, record in touched.items()
+    parsed = {
+        suffix: SubtitleFile.parse(content, found.path(suffix))
+        for suffix in touched
         if (content := found.content(suffix)) is not None
     }
+    changed = {suffix: edits.find(found.document, touched[suffix], file) for suffix, file in parsed.items()}
     changes = edits.merged(list(changed.values()), found.json, prefer)
-    return changes, {suffix: file.digests for suffix, file in changed.items()}
+    return changes, {suffix: file.digests for suffix, file in changed.items()}, parsed
 
 
 def _copies(

@@ -184,14 +184,17 @@ class OutputSet:
         new, files, backups, left, emptied = rendered(document, wanted), dict(copies or {}), {}, [], []
         for suffix, target in wanted.items():
             path, old, content = self.path(suffix), self.content(suffix), new.get(suffix)
-            record = Record(target, sha256(content or b""), target.digests(document))
+            record = target.record(content or b"", document)
             if old is not None and old != content:
                 if suffix not in taken and not self.is_untouched(suffix):
                     left.append(path)
                     continue
                 if suffix in taken or records[suffix].theirs:
                     shown = taken[suffix] if suffix in taken else records[suffix].digests.values()
-                    if sorted(shown) == sorted(record.digests.values()):
+                    if (sorted(shown), records[suffix].cast) == (
+                        sorted(record.digests.values()),
+                        record.cast,
+                    ):
                         records[suffix] = replace(record, sha256=sha256(old), theirs=True)
                         continue
                     backups[backup_path(path)] = old
@@ -224,7 +227,7 @@ class OutputSet:
     def write(self, document: Document, asked: Rendering) -> list[Path]:
         wanted = self.targets(asked, document.languages)
         new = rendered(document, wanted)
-        records = {s: Record(wanted[s], sha256(new[s]), wanted[s].digests(document)).fields() for s in new}
+        records = {s: wanted[s].record(new[s], document).fields() for s in new}
         if self.document and COPIES in self.document.outputs:
             records[COPIES] = self.document.outputs[COPIES]
         # The JSON goes last, because it is what marks the source as done.

@@ -11,6 +11,8 @@ from jiboo.document import Document
 from jiboo.languages import Languages
 from jiboo.rendering import LINES, line_called
 
+VOICED = ("vtt", "ass")  # the formats from which speakers are read
+
 
 def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
@@ -56,6 +58,15 @@ class Target(NamedTuple):
         digests: dict[int, str] = document.memo[key]
         return digests
 
+    def cast(self, document: Document) -> str:
+        """A digest of who speaks each cue, if this file would say so and can be edited."""
+        if self.format not in VOICED or not any(entry.speaker for entry in document.entries):
+            return ""
+        return digest(0, 0, "\n".join(caption.speaker for caption in self.view.captions(document)), 1)
+
+    def record(self, content: bytes, document: Document) -> "Record":
+        return Record(self, sha256(content), self.digests(document), cast=self.cast(document))
+
 
 @dataclass(frozen=True)
 class Record:
@@ -63,6 +74,7 @@ class Record:
     sha256: str
     digests: dict[int, str]
     theirs: bool = False  # saved by someone else, who may have added styling, with the same cues
+    cast: str = ""
 
     @classmethod
     def read(cls, fields: Any, languages: Languages | None = None) -> Self | None:
@@ -74,7 +86,8 @@ class Record:
             if fields["format"] not in formats.FORMATS or not view.lines or set(view.lines) - set(LINES):
                 return None
             digests = {int(number): value for number, value in pairs}
-            return cls(Target(fields["format"], view), fields["sha256"], digests, bool(fields["theirs"]))
+            target, cast = Target(fields["format"], view), fields.get("speakers", "")
+            return cls(target, fields["sha256"], digests, bool(fields["theirs"]), cast)
         except (AttributeError, KeyError, TypeError, ValueError):
             return None
 
@@ -87,5 +100,6 @@ class Record:
             "poj": view.poj,
             "verbatim": view.verbatim,
             "theirs": self.theirs,
+            **({"speakers": self.cast} if self.cast else {}),
             "cues": " ".join(f"{number}:{value}" for number, value in self.digests.items()),
         }
