@@ -95,7 +95,7 @@ def in_step(before: Cue, cue: Cue) -> Cue:
         return cue
     if cue.roman:  # so it was not Mandarin after all
         return replace(cue, spoken_language="")
-    if not (before.is_own_translation and cue.spoken_language):
+    if not (before.is_own_translation and before.translation and cue.spoken_language):
         return cue
     if cue.text == before.text and cue.translation not in ("", before.translation):
         return replace(cue, text=cue.translation)

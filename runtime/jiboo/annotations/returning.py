@@ -111,7 +111,7 @@ def _respelt(new: Sequence[Entry], old: Sequence[Entry], document: Document) -> 
     spelling = defaultdict(list)
     for entry in old:
         spelling[entry.cue.roman].append(entry.cue)
-    mandarin = [entry.cue for entry in old if entry.cue.is_own_translation]
+    mandarin = [entry.cue for entry in old if entry.cue.spoken_language and not entry.cue.roman]
     for entry in new:
         cue = entry.cue
         if said := next((each for each in mandarin if _is_during(cue, each)), None):

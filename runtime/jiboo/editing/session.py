@@ -307,7 +307,7 @@ class Session(Workpiece):
             or not (self._storage.document.pack and self.languages.spoken.is_hokkien)
         ):
             return False
-        return cue.is_own_translation or self._translation(cue) == cue.translation
+        return bool(cue.is_own_translation and cue.translation) or self._translation(cue) == cue.translation
 
     def _translation(self, cue: Cue) -> str:
         return cue.text if cue.spoken_language and not cue.roman else self.assistant.translate(cue.text)
