@@ -82,7 +82,7 @@ class Pipeline:
         `cast` hears the voice of every word, and can then say who speaks in each cue.
         """
         measured, pairing = _Measured(audio), Pairing(guide)
-        found = self._gathered(iter((spans or self.detector.spans)(measured)))
+        found = self.gathered((spans or self.detector.spans)(measured))
         waiting = deque[Span]()  # for their words
         guided = ((span, pairing.during(span)) for span in _queued(found, waiting))
         jobs = ((span, partial(self._recognise, self.recogniser, span, over)) for span, over in guided)
@@ -93,9 +93,9 @@ class Pipeline:
             yield from Timing(self.profile, frame_rate).cues(spoken, measured.length_ms)
         self.note_unreadable(note)
 
-    def _gathered(self, spans: Iterator[Span]) -> Iterator[Span]:
-        """Without any speech, no recogniser is loaded."""
-        if first := next(spans, None):
+    def gathered(self, spans: Iterable[Span]) -> Iterator[Span]:
+        """The same spans, for a recogniser that hears several at a time. Without any, it is not loaded."""
+        if first := next(spans := iter(spans), None):
             yield from gathered(self.recogniser, chain([first], spans), self.separation.clean)
 
     def warm_up(self, *, quickly: bool = False) -> None:
@@ -143,12 +143,13 @@ class Pipeline:
         self, span: Span, words: Sequence[Word], turns: Turns, cast: "Cast | None" = None
     ) -> Sequence[Word]:
         """One span's words, marked where the voice changes. It is heard with its music, cached or not."""
-        if not words:
+        is_timed = not getattr(self.recogniser, "guesses_times", False)
+        if not (words and (is_timed or cast)):
             return words
         prints = self.printer.words(span, words)
         if cast:
             cast.hear(words, prints)
-        return words if getattr(self.recogniser, "guesses_times", False) else turns.marked(words, prints)
+        return turns.marked(words, prints) if is_timed else words
 
     def layout(self, *, sparing: bool = False) -> Layout:
         return Layout(self.profile, self._translate if self.languages.translation else None, sparing=sparing)

@@ -19,6 +19,8 @@ class Line(NamedTuple):
     @classmethod
     def of(cls, cue: "Cue") -> "Line":
         texts = [text.replace("\n", " ") for text in (cue.text, cue.roman, cue.translation)]
+        if cue.is_own_translation and cue.translation:
+            texts = [texts[2], "", ""]
         return cls(cue.start_ms, texts[0], texts[1], texts[2], cue.needs_review)
 
 

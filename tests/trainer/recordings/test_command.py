@@ -9,6 +9,8 @@ from jiboo.document import Document
 from jiboo.editing import Session
 from jiboo.media import Media
 from jiboo.pack import MANIFEST, Component, Pack
+from jiboo.pipeline import Pipeline
+from jiboo.recogniser import Character, Span, Word
 from jiboo.timecode import timestamp
 from jiboo.toolkit import Toolkits
 from jiboo_trainer.corpora import Faults, Utterance, read_corpus
@@ -188,6 +190,27 @@ def test_a_draft_is_not_replaced_by_subtitles_nor_they_by_it(corpus, rows):
     before = JSON.read_bytes(), EAF.read_bytes()
     assert main(["subtitle", "tapes/talk.wav", "--format", "eaf,textgrid"]) == 0
     assert (JSON.read_bytes(), EAF.read_bytes()) == before and Path("tapes/talk.v2.jiboo.TextGrid").exists()
+
+
+@pytest.mark.parametrize("is_cut_already", [False, True])
+def test_drafts_share_windows_and_mandarin_in_them_is_no_hokkien(corpus, monkeypatch, is_cut_already):
+    class Gathered(Span):
+        pass
+
+    def gathered(_, spans):
+        return (Gathered(span.start_ms, span.samples) for span in list(spans))
+
+    def words(_, span):
+        assert isinstance(span, Gathered)
+        middle = (span.start_ms + span.end_ms) // 2
+        return (Word((Character("們", middle - 300, middle + 300, 0.9),), "", True, language="zh"),)
+
+    monkeypatch.setattr(Pipeline, "gathered", gathered)
+    monkeypatch.setattr(Pipeline, "words", words)
+    if is_cut_already:
+        corpus("prepare tapes --model none --language nan")
+    corpus("prepare tapes --model starter")
+    assert {(cue.text, cue.roman, cue.spoken_language) for cue in cues()} == {("們", "", "zh")}
 
 
 def test_a_letter_pack_times_plain_text_and_finds_a_wrong_line(corpus, rows, sentences, monkeypatch):

@@ -1,9 +1,10 @@
 """One recording's way to a record that can be corrected: its segments, and their words and times."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import tee
 from typing import Any, NamedTuple, Self, TypeVar
 
 from jiboo import delivery, dialogue, feeds
@@ -20,7 +21,7 @@ from jiboo.outputs import OutputSet
 from jiboo.pack import Pack
 from jiboo.progress import OnProgress, Reporter
 from jiboo.provenance import Origins
-from jiboo.recogniser import Floats, Span
+from jiboo.recogniser import Span
 from jiboo.rendering import Rendering
 from jiboo.scoring import letters
 from jiboo.script import ScriptError
@@ -193,7 +194,8 @@ class Preparation:
     def _drafts(self) -> list[segments.Segment]:
         if not self._toolkit:
             return segments.of_spans(self._spans())
-        heard = in_order(self._toolkit.models.pipeline.words, ((span,) for span in self._spans()))
+        pipeline = self._toolkit.models.pipeline
+        heard = in_order(pipeline.words, zip(pipeline.gathered(self._spans())))
         return self._widened([segment for words in heard for segment in segments.of_words(words)])
 
     def _widened(self, found: Sequence[segments.Segment]) -> list[segments.Segment]:
@@ -229,7 +231,8 @@ class Preparation:
             new = self._aligned(untimed, entries)
             if is_new_model:
                 undrafted = [*revising.waiting(document), *filter(revising.is_raw, entries)]
-                new |= {e.id: e for _, e in self._each(undrafted, entries, self._drafted)}
+                drafts = self._each(undrafted, entries, self._drafted, self._toolkit.models.pipeline.gathered)
+                new |= {draft.id: draft for _, draft in drafts}
         changes = {entry.id: (entry, new[entry.id]) for entry in document.entries if entry.id in new}
         self._save(revising.updated(self._current() or document, changes))
 
@@ -238,6 +241,7 @@ class Preparation:
         entries: Sequence[Entry],
         among: Sequence[Entry],
         work: Callable[[Entry, Span], T],
+        gather: Callable[[Iterable[Span]], Iterator[Span]] = iter,
     ) -> Iterator[tuple[Entry, T]]:
         """Each is heard with a margin, as far as that keeps out of its neighbours."""
         edges, path, heard = revising.Edges(among), self._media.path, self._media.feeds
@@ -247,11 +251,11 @@ class Preparation:
             if entry.cue.end_ms - entry.cue.start_ms <= LONGEST_MS
         }
 
-        def done(stretch: Utterance, samples: Floats) -> tuple[Entry, T]:
-            return stretches[stretch], work(stretches[stretch], Span(stretch.start_ms, samples))
-
         sounds = cut(list(stretches)) if stretches else ()
-        for entry, result in in_order(done, ((at, its) for at, its in sounds if not isinstance(its, str))):
+        places, usable = tee((at, its) for at, its in sounds if not isinstance(its, str))
+        spans = gather(Span(at.start_ms, samples) for at, samples in usable)
+        jobs = zip((stretches[at] for at, _ in places), spans, strict=True)
+        for entry, result in in_order(lambda entry, span: (entry, work(entry, span)), jobs):
             self._report("recognising", entry.cue.end_ms)
             yield entry, result
 
@@ -263,9 +267,8 @@ class Preparation:
         draft = segments.joined(words, is_draft=True)
         roman = draft.roman if cue.text else cue.roman or draft.roman  # beside no text, it is a person's
         new = replace(cue, text=draft.text, roman=roman, characters=draft.characters)
-        return replace(
-            entry, cue=replace(new, confidence=draft.cue.confidence), added=entry.added | _marks(draft)
-        )
+        new = replace(new, confidence=draft.cue.confidence, spoken_language=draft.language)
+        return replace(entry, cue=new, added=entry.added | _marks(draft))
 
     def _aligned(self, entries: Sequence[Entry], among: Sequence[Entry]) -> dict[int, Entry]:
         """By their ids, with their words' times, or else marked as not sounding like their text."""

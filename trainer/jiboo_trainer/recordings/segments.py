@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from statistics import mode
 
 from jiboo.cue import Cue
 from jiboo.hokkien import join_roman
@@ -21,13 +22,15 @@ class Segment:
     roman: str = ""
     characters: tuple[Character, ...] = ()
     is_draft: bool = False
+    language: str = ""  # if most of it was spoken in another
 
     @property
     def cue(self) -> Cue:
         """Only what a person wrote is certain."""
         sure = sum(each.confidence for each in self.characters) / max(len(self.characters), 1)
         confidence = min(round(sure, 3), 0.999) if self.is_draft else 1.0
-        return Cue(self.start_ms, self.end_ms, self.text, self.roman, "", confidence, self.characters, False)
+        cue = Cue(self.start_ms, self.end_ms, self.text, self.roman, "", confidence, self.characters, False)
+        return replace(cue, spoken_language=self.language)
 
 
 def of_spans(spans: Iterable[Span]) -> list[Segment]:
@@ -59,9 +62,12 @@ def of_words(words: Sequence[Word], *, is_transcript: bool = False) -> Iterator[
 
 def joined(words: Sequence[Word], *, is_draft: bool) -> Segment:
     text = "".join(word.text + word.gap for word in words).strip()
-    roman = join_roman(word.roman for word in words).strip(" -,") if any(w.roman for w in words) else ""
+    roman = join_roman(w.roman for w in words if not w.language).strip(" -,")
+    roman = roman if any(word.roman for word in words) else ""
     heard = tuple(each for word in words for each in word.characters)
-    return Segment(words[0].start_ms, words[-1].end_ms, text, roman[:1].upper() + roman[1:], heard, is_draft)
+    language = mode(word.language for word in words for _ in word.characters) if is_draft and heard else ""
+    roman = roman[:1].upper() + roman[1:]
+    return Segment(words[0].start_ms, words[-1].end_ms, text, roman, heard, is_draft, language)
 
 
 def widened(segments: Sequence[Segment], duration_ms: int) -> list[Segment]:
