@@ -1,9 +1,9 @@
 """A recogniser's words as their language writes them: whole, and with the right spaces between them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
-from itertools import accumulate, pairwise, zip_longest
+from itertools import accumulate, groupby, pairwise, zip_longest
 
 import regex
 
@@ -71,3 +71,14 @@ def _whole(pieces: Sequence[Word]) -> Iterator[Word]:
     ]
     for start, stop in pairwise([0, *cuts, len(pieces)] if pieces else []):
         yield reduce(Word.joined, pieces[start:stop])
+
+
+def running_text(words: Iterable[Word]) -> str:
+    """In Han characters, with a comma after each clause."""
+    return "".join(word.text + "，" * word.ends_clause for word in words)
+
+
+def in_mandarin(words: Iterable[Word], translate: Callable[[str], str]) -> str:
+    """What was spoken in Mandarin stays as it is."""
+    runs = ((language, running_text(run)) for language, run in groupby(words, lambda word: word.language))
+    return "".join(text if language else translate(text) for language, text in runs)

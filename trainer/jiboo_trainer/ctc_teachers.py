@@ -21,6 +21,7 @@ from jiboo.pack import MANIFEST, Pack
 from jiboo.recogniser import SAMPLES_PER_MS, Floats, GuideCue, Recogniser, Span
 from jiboo.recognisers import HEAD, open_recogniser
 from jiboo.whisper import sources
+from jiboo.wording import running_text
 from jiboo_trainer import ctc_graph
 from jiboo_trainer.corpora import MANDARIN
 from jiboo_trainer.ctc_model import CtcModel, Outputs
@@ -134,7 +135,7 @@ class Teacher:
             guide_cues(len(clip) // SAMPLES_PER_MS, guide) for clip, guide in zip(clips, guides, strict=True)
         ]
         heard = self._writer.recognise([Span(0, clip) for clip in clips], cues)
-        return ["".join(word.text + "，" * word.ends_clause for word in each.words) for each in heard]
+        return [running_text(each.words) for each in heard]
 
 
 def guide_cues(length_ms: int, translations: Mapping[str, str]) -> list[GuideCue]:

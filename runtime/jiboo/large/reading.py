@@ -13,6 +13,7 @@ from jiboo.translator import Translator
 from jiboo.whisper.cutting import Stretch, stretches
 from jiboo.whisper.interpreting import plausible
 from jiboo.whisper.writer import WINDOW_MS
+from jiboo.wording import in_mandarin, running_text
 
 _OWN = 0.25  # a span's share in its clarity; one line says less about a scene than half a minute does
 
@@ -50,22 +51,12 @@ class Reader:
 
     def _under(self, words: Sequence[Word], text: str) -> Iterator[Word]:
         if not all(word.language for word in words):  # Mandarin itself, Whisper knows far better
-            ours = self._translated(words)
-            found = self._glossary.mandarin(_text(words)) if self._glossary else ()
+            ours = in_mandarin(words, lambda text: self._translator.translate(text, self._glossary))
+            found = self._glossary.mandarin(running_text(words)) if self._glossary else ()
             terms = "".join(term for *_, term in found)
             text = merged(ours, _confidences(words), text, terms, self._translator) or ours
         mandarin = GuideCue(words[0].start_ms, words[-1].end_ms, text)
         return (replace(word, mandarin=mandarin) for word in words)
-
-    def _translated(self, words: Sequence[Word]) -> str:
-        return "".join(
-            _text(list(run)) if language else self._translator.translate(_text(list(run)), self._glossary)
-            for language, run in groupby(words, lambda word: word.language)
-        )
-
-
-def _text(words: Sequence[Word]) -> str:
-    return "".join(word.text + PAUSE * word.ends_clause for word in words)
 
 
 def _confidences(words: Sequence[Word]) -> list[float]:

@@ -15,9 +15,10 @@ from jiboo.ctc.emissions import STEP_MS, Emissions
 from jiboo.ctc.search import CLAUSE_END, Weights
 from jiboo.features import FRAME_MS
 from jiboo.hokkien import Sound, join_roman
-from jiboo.recogniser import MANDARIN, GuideCue, Word
+from jiboo.recogniser import MANDARIN, GuideCue
 from jiboo.scoring import letters
 from jiboo.translator import Translator
+from jiboo.wording import running_text
 from jiboo_trainer import mandarin
 from jiboo_trainer.adapting.texts import EXPECTING
 from jiboo_trainer.corpora import Utterance
@@ -55,10 +56,6 @@ class Label(NamedTuple):
         return sum(end - start for start, end, _ in self.phrases)
 
 
-def written(words: Iterable[Word]) -> str:
-    return "".join(word.text + "，" * word.ends_clause for word in words).removesuffix("，")
-
-
 def labelled(lines: Sequence[Utterance], labels: Sequence[Label]) -> list[Utterance]:
     """The lines that a model has given a text."""
     pairs = zip(lines, labels, strict=True)
@@ -91,7 +88,8 @@ class Labeller:
             return Label(_phrases(cut), merit=1.0)
         links = self._decoder.links(emissions, 0, guide)
         words = self._decoder.words(links, emissions)
-        agreement = _agreement(self._translator.translate(text := written(words)), line.translation)
+        text = running_text(words).removesuffix("，")
+        agreement = _agreement(self._translator.translate(text), line.translation)
         if agreement < LEAST_AGREEMENT:
             return Label()
         heard = list(decoded_phrases(clip, emissions, self._decoder, links))

@@ -1,7 +1,6 @@
 """How well a pack does on held-out lines with no guide: to tune its weights, and to judge it."""
 
 from collections.abc import Callable, Sequence
-from itertools import groupby
 from typing import Literal, NamedTuple
 
 from rapidfuzz.distance import LCSseq
@@ -10,11 +9,11 @@ from jiboo.ctc.bilingual import BilingualDecoder
 from jiboo.ctc.decoder import Decoder
 from jiboo.ctc.emissions import Emissions
 from jiboo.ctc.search import Weights
-from jiboo.recogniser import MANDARIN, Word
+from jiboo.recogniser import Word
 from jiboo.scoring import Change, Rate, Tally, character_tally, error_rate, letters, paired_change
 from jiboo.translator import Translator
+from jiboo.wording import in_mandarin, running_text
 from jiboo.workers import in_order
-from jiboo_trainer.adapting.labels import written
 from jiboo_trainer.corpora import Utterance
 from jiboo_trainer.evaluation.wording import rate_text, with_interval
 
@@ -51,12 +50,9 @@ def errors(lines: Sequence[Utterance], heard: Sequence[Sequence[Word]], translat
     found = Errors([], [], [])
     for line, words in zip(lines, heard, strict=True):
         if line.text:
-            found.hokkien.append(character_tally(line.text, written(words)))
+            found.hokkien.append(character_tally(line.text, running_text(words)))
         if subtitle := letters(line.translation):
-            runs = groupby(words, lambda word: word.language == MANDARIN)
-            shown = "".join(
-                written(run) if as_is else translator.translate(written(run)) for as_is, run in runs
-            )
+            shown = in_mandarin(words, lambda text: translator.translate(text.removesuffix("，")))
             found.mandarin.append(character_tally(subtitle, shown))
             found.missed.append(
                 Tally(len(subtitle) - LCSseq.similarity(subtitle, letters(shown)), len(subtitle))
