@@ -48,6 +48,10 @@ def make_inputs(data: Path, work: Path, hours: float) -> None:
     for name, seconds in ("short", 10), ("hd", 300), ("episode", 1800):
         both = ("-stream_loop", -1, "-i", work / "picture.mp4", "-i", work / "long.mka", "-t", seconds)
         measure(*FFMPEG, *both, "-c:v", "copy", "-c:a", "aac", "-ar", 48000, "-ac", 2, work / f"{name}.mp4")
+    # An MP4's index takes memory for each frame, however small, so the long one is spared the grain's 14 GB.
+    measure(*FFMPEG, "-f", "lavfi", "-i", "smptehdbars=s=1920x1080:r=25:d=10", *coding, work / "bars.mp4")
+    both = ("-stream_loop", -1, "-i", work / "bars.mp4", "-i", work / "long.mka", "-t", hours * 3600)
+    measure(*FFMPEG, *both, "-c", "copy", work / "day.mp4")
 
 
 def row(what: str, cost: Cost, *sources: Path) -> Row:
@@ -87,6 +91,7 @@ def subtitling(work: Path, hours: float) -> Iterator[Row]:
     peer = measure(sys.executable, HERE / "peer.py", work / "small", episode, work / "peer.json")
     yield row("The same by faster-whisper small", peer, episode)
     yield row(f"`subtitle`, {hours:g} hours of sound", ours(long, "long"), long)
+    yield row("The same as an MP4 with a still 1080p picture", ours(work / "day.mp4", "day"), long)
     yield row("Its first cue by `Subtitler.cues`", measure(sys.executable, "-c", FIRST_CUE, long))
     yield row("`subtitle`, 1,000 short files", ours(many, "many"), *clips)
     yield row("The same again, all unchanged", ours(many, "many"))
