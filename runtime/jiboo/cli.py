@@ -13,6 +13,7 @@ from typing import Any
 
 from jiboo import (
     __version__,
+    allocation,
     bundle_command,
     cache_command,
     check_command,
@@ -32,6 +33,7 @@ FAILED, MISUSED, INTERRUPTED, TERMINATED = 1, 2, 130, 143
 
 def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy's idle threads spin on the models' cores
+    allocation.use_one_heap()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")  # a cp950 console cannot show all of Hokkien

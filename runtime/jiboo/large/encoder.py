@@ -3,8 +3,6 @@
 It hears well only in the 30 seconds that it was trained on, which cost the same however little they hold.
 """
 
-import ctypes
-import platform
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -13,7 +11,7 @@ from typing import TypeVar
 import ctranslate2
 import numpy as np
 
-from jiboo import features
+from jiboo import allocation, features
 from jiboo.ctc.emissions import FRAMES_PER_STEP, LONGEST_STEPS, frames_for, model_input
 from jiboo.devices import CPU, Device
 from jiboo.recogniser import Floats
@@ -22,8 +20,6 @@ from jiboo.workers import usable_cores
 
 WINDOW_FRAMES = LONGEST_STEPS * FRAMES_PER_STEP
 FRAMES_PER_STATE = 2
-
-_MALLOC = {-8: 1, -4: 0, -1: 2**31 - 1}  # M_ARENA_MAX, M_MMAP_MAX and M_TRIM_THRESHOLD
 
 T = TypeVar("T")
 
@@ -41,17 +37,11 @@ def in_windows(items: Iterable[T], samples: Callable[[T], Floats]) -> Iterator[l
         yield window
 
 
-def _keep_freed_memory() -> None:
-    """Each layer's attention takes 180 MB. Getting that anew from the system would be 40% of the time."""
-    if platform.libc_ver()[0] == "glibc":
-        for setting, value in _MALLOC.items():
-            ctypes.CDLL(None).mallopt(setting, value)
-
-
 class Encoder:
     def __init__(self, folder: Path, device: Device = CPU, threads: int = 0) -> None:
         """It works on one window at a time, with every core unless `threads` says otherwise."""
-        _keep_freed_memory()
+        # Each layer's attention takes 180 MB. Getting that anew from the system would be 40% of the time.
+        allocation.keep_freed_memory()
         with engine.loading(folder):
             self.whisper = ctranslate2.models.Whisper(
                 str(folder), intra_threads=threads or usable_cores(), **device.ctranslate2
