@@ -7,7 +7,7 @@ from transformers import AutoModel, SeamlessM4TFeatureExtractor, Wav2Vec2Feature
 
 from jiboo.ctc.emissions import AcousticModel
 from jiboo.pack import Pack
-from jiboo_trainer.ctc_lesson import _save_averaged, starting_model
+from jiboo_trainer.ctc_lesson import save_blended, starting_model
 from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.errors import TrainingError
@@ -114,5 +114,5 @@ def test_a_stage_can_end_as_the_mean_of_itself_and_earlier_ones(tiny_encoder, tm
         folder.mkdir()
         model.heads.bias.data.fill_(bias)
         model.save(folder)
-    _save_averaged(model, folders[:2], folders[2])
+    save_blended(model, dict.fromkeys(folders[:2], 1 / 3), folders[2])
     assert CtcModel.load(folders[2]).heads.bias.eq(3).all()

@@ -1,6 +1,6 @@
 """A CTC stage, made ready for the loop."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -29,21 +29,31 @@ def prepare(stage: CtcStage, materials: Materials, seed: int) -> Lesson:
     sets = speech_sets(stage, teacher, materials, stage.batch_seconds)
     torch.manual_seed(seed)  # whether labels were made or found on disk must not change new weights
     imitated = teacher.model if teacher and stage.imitation else None
+    averaged = {materials.run.stage(name): 1 / (len(stage.average) + 1) for name in stage.average}
     return Lesson(
         objective=CtcObjective(model, torch.from_numpy(bank.samples), imitated, stage.imitation),
         pretrained=model.pretrained,
         batches=Splicer(bank, sets, materials.backgrounds, stage.batch_seconds, seed),
         evaluate=lambda: materials.dev.error_rate(model.listen(materials.dev.clips), materials.decoder),
-        save=partial(_save_averaged, model, [materials.run.stage(name) for name in stage.average]),
+        save=partial(save_blended, model, averaged),
     )
 
 
 @torch.no_grad()
-def _save_averaged(model: CtcModel, others: Sequence[Path], folder: Path) -> None:
-    """Longer training fits the few voices better, and the average keeps more of what suits all others."""
-    states = [CtcModel.load(other).state_dict() for other in others]
-    for name, weights in model.state_dict().items() if states else ():
-        weights.copy_(torch.stack([weights.cpu(), *(state[name] for state in states)]).mean(0))
+def save_blended(model: CtcModel, shares: Mapping[Path, float], folder: Path) -> None:
+    """With those shares of the weights of packs or stages that it descends from.
+
+    Longer training fits the few voices better, and the blend keeps more of what suits all others.
+    """
+    own = {name: each for name, each in model.state_dict().items() if each.is_floating_point()}
+    for weights in own.values():
+        weights *= 1 - sum(shares.values())
+    for other, share in shares.items():
+        earlier = trained_model(str(other.absolute()))
+        assert earlier
+        theirs = earlier.state_dict()
+        for name, weights in own.items():
+            weights += share * theirs[name].to(weights.device)
     model.save(folder)
 
 

@@ -31,7 +31,7 @@ from jiboo_trainer.adapting.archive import Archive, Contents, Line
 from jiboo_trainer.adapting.ears import TOGETHER, Ears
 from jiboo_trainer.adapting.holding_out import Parts, hold_out, stretches
 from jiboo_trainer.adapting.labels import Label, Labeller, labelled
-from jiboo_trainer.adapting.lesson import Course, Reminders
+from jiboo_trainer.adapting.lesson import Course, Reminders, temper
 from jiboo_trainer.adapting.texts import Texts
 from jiboo_trainer.corpora import Faults, Utterance
 from jiboo_trainer.corpora.tsv import write_table
@@ -295,13 +295,19 @@ class Adaptation:
         return once(new.folder / "texts", partial(self._texts.update, extended, lines))
 
     def _made(self, new: Round) -> Round:
+        self._assembled(new, new.folder / "pack")
+        return new
+
+    def _assembled(self, new: Round, folder: Path) -> Path:
         roles = [role for role in FILES if role != "translator" or not self._options.keep_translator]
         texts = self._write_texts(new)
-        once(
-            new.folder / "pack",
-            partial(assembling.assemble, self._base, texts, roles, new.stage, self._teacher),
-        )
-        return new
+        return once(folder, partial(assembling.assemble, self._base, texts, roles, new.stage, self._teacher))
+
+    def _tempered(self, best: Round) -> Pack:
+        if not best.stage:
+            return best.pack
+        stage = once(self._work / "tempered-stage", partial(temper, best.stage, self._base.folder))
+        return Pack.listed(self._assembled(best._replace(stage=stage), self._work / "tempered"))
 
     def _tuned(self, made: Round, weights: dict[str, Any]) -> Tuned:
         def tune() -> Tuned:
@@ -320,7 +326,8 @@ class Adaptation:
 
     def _conclude(self, best: Round, tuned: Tuned, labels: Sequence[Label]) -> None:
         parts, name = self._parts, self._options.name or self._base.name.removesuffix("-adapted") + "-adapted"
-        made = once(self._work / "chosen", partial(assembling.finish, best.pack, name, dict(tuned.weights)))
+        finish = partial(assembling.finish, self._tempered(best), name, dict(tuned.weights))
+        made = once(self._work / "chosen", finish)
         pack, old = Pack.open(made), Translator(self._base.path("translator"))
         before, after = (
             measuring.heard_in(list(self._ears(each).hear(parts.verdict)), _decoder(each))

@@ -14,7 +14,8 @@ from jiboo.hokkien import pronounce
 from jiboo_trainer.adapting.labels import Label
 from jiboo_trainer.adapting.texts import REVIEWED_WEIGHT
 from jiboo_trainer.corpora import Utterance, read_corpus
-from jiboo_trainer.ctc_lesson import trainable_model
+from jiboo_trainer.ctc_lesson import save_blended, trainable_model
+from jiboo_trainer.ctc_model import CtcModel
 from jiboo_trainer.ctc_objective import CtcObjective
 from jiboo_trainer.ctc_stage import CtcStage
 from jiboo_trainer.learner import Learner, Lesson
@@ -32,6 +33,7 @@ from jiboo_trainer.training import explaining_memory
 BATCH_SECONDS = 20
 _MOST_PASSES = 15  # over the labelled speech in a round, beyond which it only learns their mistakes by heart
 _WORDS_SHARE = 0.2
+_BASE_SHARE = 0.2
 _WARMING_STEPS, _TIMED_STEPS = 2, 10
 _ARCHIVE = "archive"
 _SETTINGS = {
@@ -117,6 +119,11 @@ class Course:
             evaluate=None,
             save=model.save,
         )
+
+
+def temper(stage: Path, base: Path, folder: Path) -> None:
+    """Some of the old pack's weights undo part of what the labels' mistakes taught, and of the forgetting."""
+    save_blended(CtcModel.load(stage), {base: _BASE_SHARE}, folder)
 
 
 def _stage(name: str, base: Path, steps: int) -> CtcStage:
