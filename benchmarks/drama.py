@@ -75,7 +75,11 @@ class Bench:
             for guide in ("none",) if model == "peer" else ("none", folder / "guide.srt"):
                 name = "none" if guide == "none" else "yes"
                 result, _ = self.subtitle(
-                    model, folder / "video/episode.mp4", folder / f"{model}-{name}", "--guide", guide
+                    model,
+                    folder / "video/episode.mp4",
+                    folder / f"{Path(model).name}-{name}",
+                    "--guide",
+                    guide,
                 )
                 scored, cues = scores(self.shared, folder / "reference.json", result), cues_of(result)
                 is_ours, has_text = model != "peer", scored["text_cer"] is not None
@@ -104,7 +108,9 @@ class Bench:
             "Music": min((self.shared / "data/music/test").glob("*.opus")),
         }
         for name, source in sounds.items():
-            result, _ = self.subtitle(model, source, self.work / f"{model}-{name}", "--guide", "none")
+            result, _ = self.subtitle(
+                model, source, self.work / f"{Path(model).name}-{name}", "--guide", "none"
+            )
             cues = cues_of(result)
             sure = [cue for cue in cues if not cue["needs_review"]]
             marked = sum(bool(cue.get("spoken_language")) for cue in cues)
