@@ -21,6 +21,7 @@ _VIDEO = """
 _SUBTITLES = "ass bak csv dfxp eaf itt json pfsx srt ssa textgrid toml tsv ttml txt vtt xml"
 AUDIO_SUFFIXES = frozenset(f".{name}" for name in _AUDIO.split())
 MEDIA_SUFFIXES = AUDIO_SUFFIXES | {f".{name}" for name in _VIDEO.split()}
+HIDDEN = (".", "$", "@")  # how the names of bins and thumbnail folders begin
 _MEDIA_ENDINGS = tuple(MEDIA_SUFFIXES)
 SUBTITLE_FOLDERS = frozenset({"sub", "subs", "subtitle", "subtitles", "字幕"})
 # What a shell's * also matches in a folder of videos.
@@ -123,7 +124,7 @@ def _walk(folder: Path, seen: set[Path]) -> Iterator[tuple[Path, str | None]]:
             if plain[path.name] or not path.is_dir():
                 if is_media(path):
                     yield path, None if plain[path.name] else _unusable(path, "is a broken link")
-            elif not path.name.startswith((".", "$", "@")) and _real(path) not in seen:  # bins and thumbnails
+            elif not path.name.startswith(HIDDEN) and _real(path) not in seen:
                 yield from _walk(path, seen)
     except OSError as error:
         yield folder, f"cannot be read ({error.strerror})"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, groupby, pairwise
 from operator import attrgetter, itemgetter
-from statistics import fmean, mode
+from statistics import fmean
 
 from jiboo import breaks
 from jiboo.cue import Cue
@@ -14,7 +14,7 @@ from jiboo.lines import are_within, columns, dashes, fitted, tidy, undashed
 from jiboo.pairing import Pairing, skipped
 from jiboo.profile import Profile
 from jiboo.recogniser import GuideCue, Word
-from jiboo.wording import parting
+from jiboo.wording import main_language, parting
 
 PARTICLE = "--"
 PASSAGE_WORDS = 80  # the most that are laid out at once, when the speaker never stops
@@ -182,7 +182,7 @@ class Layout:
             confidence=fmean(character.confidence for character in characters),
             characters=characters,
             from_guide=bool(guide_text),
-            spoken_language=mode(word.language for word in words for _ in word.characters),
+            spoken_language=main_language(words),
         )
 
     def _text(self, words: Sequence[Word]) -> str:

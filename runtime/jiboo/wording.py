@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import accumulate, groupby, pairwise, zip_longest
+from statistics import mode
 
 import regex
 
@@ -76,6 +77,11 @@ def _whole(pieces: Sequence[Word]) -> Iterator[Word]:
 def running_text(words: Iterable[Word]) -> str:
     """In Han characters, with a comma after each clause."""
     return "".join(word.text + "，" * word.ends_clause for word in words)
+
+
+def main_language(words: Iterable[Word]) -> str:
+    """That of most characters; empty for the pack's own."""
+    return mode(word.language for word in words for _ in word.characters)
 
 
 def in_mandarin(words: Iterable[Word], translate: Callable[[str], str]) -> str:

@@ -108,7 +108,7 @@ class Archive:
                 folders.clear()
             else:
                 seen.add(real)
-                folders[:] = sorted(name for name in folders if not name.startswith((".", "$", "@")))
+                folders[:] = sorted(name for name in folders if not name.startswith(inputs.HIDDEN))
                 yield from (Path(parent, name) for name in sorted(files) if not name.startswith("."))
 
     def _beside(self, path: Path) -> list[Path]:

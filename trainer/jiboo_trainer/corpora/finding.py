@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from jiboo import annotations
-from jiboo.inputs import is_media, is_subtitle_folder
+from jiboo.inputs import HIDDEN, is_media, is_subtitle_folder
 from jiboo.outputs import JSON_SUFFIX
 from jiboo.sidecars import GUIDE_SUFFIXES
 from jiboo_trainer.corpora import audiofolder, common_voice, tsv
@@ -76,7 +76,7 @@ def _folder(folder: Path, needed: Collection[str], part: str, seen: set[str]) ->
     if common_voice.is_release(folder):
         yield from common_voice.read(folder, needed)
         return
-    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((".", "$", "@", "~$")))
+    paths = sorted(path for path in folder.iterdir() if not path.name.startswith((*HIDDEN, "~$")))
     if tables := _tables(paths):
         for table in tables:
             yield from _table(table, needed, PARTS.get(table.path.stem.lower(), part))

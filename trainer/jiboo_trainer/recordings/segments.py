@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from statistics import mode
 
 from jiboo.cue import Cue
 from jiboo.hokkien import join_roman
 from jiboo.recogniser import SAMPLES_PER_MS, Character, Span, Word
 from jiboo.speech import LONGEST, PAD
+from jiboo.wording import main_language
 
 MARGIN_MS = 60  # on each side of the words, so that no consonant is clipped
 _DRAFT_PAUSE_MS, _TRANSCRIPT_PAUSE_MS = 400, 1000
@@ -65,7 +65,7 @@ def joined(words: Sequence[Word], *, is_draft: bool) -> Segment:
     roman = join_roman(w.roman for w in words if not w.language).strip(" -,")
     roman = roman if any(word.roman for word in words) else ""
     heard = tuple(each for word in words for each in word.characters)
-    language = mode(word.language for word in words for _ in word.characters) if is_draft and heard else ""
+    language = main_language(words) if is_draft and heard else ""
     roman = roman[:1].upper() + roman[1:]
     return Segment(words[0].start_ms, words[-1].end_ms, text, roman, heard, is_draft, language)
 
